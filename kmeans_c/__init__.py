@@ -1,0 +1,17 @@
+"""Exact, vectorised, threaded k-means for dense and sparse data."""
+
+from importlib.util import find_spec
+
+if find_spec("kmeans_c._core.bindings") is None:
+    raise ImportError(
+        f"kmeans_c was imported from {__path__[0]}, a source folder without the compiled core. "
+        "Run `pip install .` in the checkout, then start Python in another directory or with `python -P`."
+    )
+
+from ._config import show_config
+from ._core.bindings import version as __version__
+from ._functions import k_means, kmeans_plusplus
+from ._kmeans import KMeans
+from ._sklearn import ConvergenceWarning, NotFittedError
+
+__all__ = ["ConvergenceWarning", "KMeans", "NotFittedError", "__version__", "k_means", "kmeans_plusplus", "show_config"]

@@ -1,0 +1,145 @@
+"""What every fitted model can do with its centres."""
+
+import warnings
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._core import bindings
+from ._data import Array, Data, Table, check_data, check_weights, explain, in_native_order, to_numbers
+from ._sklearn import Clusterer, NotFittedError
+from ._threads import count_threads
+
+
+def describe_mismatch(fitted: Array, given: Array) -> str:
+    message = "The feature names should match those that were passed during fit.\n"
+    unseen, missing = sorted(set(given) - set(fitted)), sorted(set(fitted) - set(given))
+    for heading, names in ("unseen at fit time", unseen), ("seen at fit time, yet now missing", missing):
+        if names:
+            shown = names if len(names) <= 5 else [*names[:5], "..."]
+            message += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
+    return message if unseen or missing else message + "Feature names must be in the same order as they were in fit.\n"
+
+
+def distance_type(data: Data, centres: Array) -> type[np.floating[Any]]:
+    return data.width if centres.dtype == np.float32 else np.float64
+
+
+class CentreModel(Clusterer):
+    """The methods that follow from `cluster_centers_`, which they read afresh in every call."""
+
+    cluster_centers_: Array
+    labels_: Array
+    n_features_in_: int
+    feature_names_in_: Array
+    n_jobs: int | None
+
+    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
+        """Fit, and return `labels_`. The parameters are those of `fit`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
+        """Fit, and return ``transform(X)``. The parameters are those of `fit`."""
+        return self.fit(X, sample_weight=sample_weight)._distances(X)
+
+    @overload
+    def predict(self, X: Table, *, return_distance: Literal[False] = False) -> Array: ...
+    @overload
+    def predict(self, X: Table, *, return_distance: Literal[True]) -> tuple[Array, Array]: ...
+    def predict(self, X: Table, *, return_distance: bool = False) -> Array | tuple[Array, Array]:
+        """Name each row's nearest centre. The lowest index wins a tie.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        return_distance : bool, default=False
+            Whether to return the distances too.
+
+        Returns
+        -------
+        labels : ndarray of int32, shape (n_samples,)
+        distances : ndarray of shape (n_samples,)
+            Each row's Euclidean distance to its centre. Only with `return_distance`.
+        """
+        data, centres = self._check_rows(X)
+        if not return_distance:
+            return self._assign(data, centres, None, None, False)[0]
+        squares = np.empty(data.matrix.shape[0])
+        labels, _ = self._assign(data, centres, None, squares, True)
+        return labels, np.sqrt(squares, out=squares).astype(distance_type(data, centres), copy=False)
+
+    def transform(self, X: Table) -> Array:
+        """Measure the Euclidean distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            float32 if both the model and X are, and otherwise float64.
+        """
+        return self._distances(X)
+
+    def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Return minus the inertia of X, so that higher is better. The parameters are those of `fit`."""
+        data, centres = self._check_rows(X)
+        weights, unit = check_weights(sample_weight, data.matrix.shape[0])
+        return -self._assign(data, centres, weights, None, True)[1] * unit
+
+    def _distances(self, X: Table) -> Array:
+        data, centres = self._check_rows(X)
+        distances = np.empty((data.matrix.shape[0], len(centres)), distance_type(data, centres))
+        try:
+            bindings.transform(data.matrix, centres, distances, count_threads(self.n_jobs))
+        except bindings.BadValues as error:
+            raise explain(error, data, centres, "cluster_centers_") from None
+        return distances
+
+    def _assign(
+        self, data: Data, centres: Array, weights: Array | None, squares: Array | None, measured: bool
+    ) -> tuple[Array, float]:
+        labels = np.empty(data.matrix.shape[0], np.int32)
+        threads = count_threads(self.n_jobs)
+        try:
+            return labels, bindings.assign(data.matrix, weights, centres, labels, squares, measured, threads)
+        except bindings.BadValues as error:
+            raise explain(error, data, centres, "cluster_centers_") from None
+
+    def _remember_columns(self, data: Data) -> None:
+        self.n_features_in_ = data.matrix.shape[1]
+        if (names := data.names) is not None:
+            self.feature_names_in_ = names
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _check_names(self, given: Array | None) -> None:
+        fitted, model = getattr(self, "feature_names_in_", None), type(self).__name__
+        if fitted is None and given is not None:
+            warnings.warn(f"X has feature names, but {model} was fitted without feature names.", stacklevel=4)
+        elif fitted is not None and given is None:
+            message = f"X does not have valid feature names, but {model} was fitted with feature names."
+            warnings.warn(message, stacklevel=4)
+        elif fitted is not None and given is not None and not np.array_equal(fitted, given):
+            raise ValueError(describe_mismatch(fitted, given))
+
+    def _check_rows(self, X: Table) -> tuple[Data, Array]:
+        """New rows, and the centres to set them against."""
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+        centres = in_native_order(to_numbers(self.cluster_centers_, "cluster_centers_"))
+        if centres.ndim != 2 or len(centres) == 0:
+            raise ValueError(f"cluster_centers_ must have one row for each centre, but its shape is {centres.shape}.")
+        data = check_data(X)
+        self._check_names(data.names)
+        if data.matrix.shape[1] != centres.shape[1]:
+            raise ValueError(
+                f"X has {data.matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{centres.shape[1]} features as input."
+            )
+        return data, centres

@@ -1,0 +1,109 @@
+"""Checks of the settings that users pass, and their translation for the core."""
+
+import math
+import sys
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._data import Array, Data, check_finite, to_numbers
+
+RandomSource: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
+Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
+
+DEFAULT_CAP = 256.0 * 2**20
+MOST_CLUSTERS = 2**30
+
+
+def refuse(name: str, value: object, wanted: str) -> ValueError:
+    return ValueError(f"The {name!r} parameter must be {wanted}, not {value!r}.")
+
+
+def is_integer(value: object) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def check_count(name: str, value: Any, most: int = sys.maxsize) -> int:
+    if not is_integer(value) or not 1 <= value <= most:
+        raise refuse(name, value, "an integer of at least 1" if most == sys.maxsize else f"an integer from 1 to {most}")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise refuse(name, value, f"one of {choices}")
+    return str(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_) or value < 0:
+        raise refuse(name, value, "a bool or an integer of at least 0")
+    return bool(value)
+
+
+def check_tolerance(value: Any) -> float:
+    if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
+        raise refuse("tol", value, "a finite number of at least 0")
+    return float(value)
+
+
+def check_clusters(n_clusters: Any, data: Data) -> int:
+    k, rows = check_count("n_clusters", n_clusters, MOST_CLUSTERS), data.matrix.shape[0]
+    if rows < k:
+        raise ValueError(f"There are too few rows: n_samples={rows} should be >= n_clusters={k}.")
+    return k
+
+
+def memory_caps(precompute_distances: Any) -> tuple[float, float]:
+    """The most bytes for the narrow copy of the rows, and for the table of bounds."""
+    if isinstance(precompute_distances, bool | np.bool_):
+        return (math.inf, math.inf) if precompute_distances else (DEFAULT_CAP, 0.0)
+    if isinstance(precompute_distances, str) and precompute_distances == "auto":
+        return DEFAULT_CAP, DEFAULT_CAP
+    raise refuse("precompute_distances", precompute_distances, '"auto", True or False')
+
+
+def check_random_state(random_state: Any) -> RandomSource:
+    if is_integer(random_state) and 0 <= random_state < 2**64:
+        return int(random_state)
+    if random_state is None or isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return random_state
+    raise refuse("random_state", random_state, "None, an integer from 0 to 2**64 - 1, a RandomState or a Generator")
+
+
+def draw_seed(source: RandomSource) -> int:
+    """The core's 64-bit seed. None draws from NumPy's global state, as in scikit-learn."""
+    if isinstance(source, int):
+        return source
+    uniform = np.random.random() if source is None else source.random()
+    return int(uniform * 2**53)
+
+
+def check_start(start: Any, k: int, data: Data) -> Array:
+    centres = to_numbers(start.toarray() if sparse.issparse(start) else start, "init")
+    columns = data.matrix.shape[1]
+    if centres.shape != (k, columns):
+        wrong_count = centres.ndim != 2 or len(centres) != k
+        wanted = f"clusters {k}" if wrong_count else f"features of the data {columns}"
+        raise ValueError(
+            f"The shape of the initial centers {centres.shape} does not match the number of {wanted}: "
+            f"init must have the shape {(k, columns)}."
+        )
+    with np.errstate(over="ignore"):
+        return np.require(centres, data.width, "CA")
+
+
+def call_init(init: Callable[..., ArrayLike], runs: int, k: int, data: Data, source: RandomSource) -> Array:
+    """One start for each run, from a user's function, which sees the rows as floats."""
+    check_finite(data.matrix, "X", data.columns)
+    rows = data.matrix.astype(data.width, copy=False)
+    if not sparse.issparse(rows):
+        rows = rows.view()
+        rows.flags.writeable = False
+    if source is None or isinstance(source, int):
+        source = np.random.RandomState(draw_seed(source) % 2**32)
+    return np.stack([check_start(init(rows, k, random_state=source), k, data) for _ in range(runs)])

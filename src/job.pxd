@@ -1,0 +1,56 @@
+cdef enum Status:
+    OK
+    INTERRUPTED
+    NO_MEMORY
+    OUT_OF_RANGE  # NaN, infinity, or squares that overflow
+    UNDERFLOW  # rows differ, but the squares of the differences vanish
+
+
+cdef enum Event:
+    POLL
+    SEEDED
+    STEPPED  # the value is the inertia
+    SETTLED  # no row changed cluster
+    WITHIN_TOLERANCE  # the value is the squared shift of the centres
+
+
+cdef struct Report:
+    Event event
+    Py_ssize_t step
+    double value, tolerance
+
+
+# Runs on the calling thread only. Returning true interrupts the job.
+ctypedef bint (*Listener)(void* context, const Report* report) noexcept nogil
+
+
+# One call into the core. After a failure, allocations give NULL and no more tasks run.
+cdef struct Job:
+    Status status
+    int threads
+    Listener listener
+    void* context
+    bint verbose  # whether the listener wants more than POLL
+    double next_poll
+    void* allocations
+
+
+# One buffer for each thread, on cache lines of its own.
+cdef struct Scratch:
+    char* start
+    Py_ssize_t stride
+
+
+cdef void* allocate(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil
+cdef Scratch allocate_scratch(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil
+cdef void free_since(Job* job, void* mark) noexcept nogil
+cdef void report(Job* job, Event event, Py_ssize_t step, double value, double tolerance) noexcept nogil
+
+
+cdef inline void* own(Scratch scratch, int thread) noexcept nogil:
+    return scratch.start + thread * scratch.stride
+
+
+cdef inline void fail(Job* job, Status status) noexcept nogil:
+    if job.status == OK:
+        job.status = status

@@ -1,0 +1,29 @@
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres
+from kmeans_c._core.elkan cimport Bounds
+from kmeans_c._core.means cimport Means
+from kmeans_c._core.nearest cimport Search
+from kmeans_c._core.screen cimport Screen
+
+
+# All that the iteration keeps between steps, and reuses between starts.
+cdef struct Iteration:
+    Search search
+    Means means
+    bint bounded
+    Bounds bounds
+    int32_t* labels
+    double tol
+    double tolerance  # tol in the data's units; negative until it is first needed
+
+
+cdef struct Outcome:
+    double inertia
+    Py_ssize_t steps
+    bint converged
+
+
+cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* centres, bint single,
+                         int group_size, double tol) noexcept nogil
+cdef Outcome iterate(Iteration* iteration, Py_ssize_t max_iter) noexcept nogil

@@ -1,0 +1,25 @@
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres
+from kmeans_c._core.job cimport Job, Scratch
+from kmeans_c._core.rows cimport Row
+from kmeans_c._core.screen cimport Block, Packed, Screen
+from kmeans_c._core.tiles cimport Ranking
+
+
+cdef struct Search:
+    Packed packed
+    Scratch contenders
+
+
+cdef struct Nearest:
+    int32_t label
+    double distance, runner_up  # squared
+
+
+cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, int first, const int32_t* offsets,
+                        Py_ssize_t count) noexcept nogil
+cdef void open_search(Search* search, const Screen* screen, Centres* centres) noexcept nogil
+cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,
+                             int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil
+cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil

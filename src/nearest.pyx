@@ -1,0 +1,98 @@
+"""Screen, then recheck: the one way in which a row finds its nearest centre."""
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
+
+from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres
+from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
+from kmeans_c._core.reference cimport distance
+from kmeans_c._core.rows cimport Row, prefetch_row, read_row
+from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_packed, scaled_high, scaled_low, screen_panel
+from kmeans_c._core.threads cimport stopped
+from kmeans_c._core.tiles cimport COORDINATES, PANEL, Ranking, lowest_bit, pieces, tiles
+
+
+cdef enum:
+    LONG_PANEL = 1 << 16  # centres times columns past which one block could delay an interrupt
+
+
+cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, int first, const int32_t* offsets,
+                        Py_ssize_t count) noexcept nogil:
+    """The nearest of centres first + offsets[i], which must rise. NULL offsets mean 0, 1, 2, ..."""
+    cdef Nearest nearest = Nearest(first, INFINITY, INFINITY)
+    cdef Py_ssize_t i, j
+    cdef double squared
+    for i in range(count):
+        j = first + (offsets[i] if offsets != NULL else i)
+        squared = distance(row, centres, j)
+        if squared < nearest.distance:
+            nearest = Nearest(<int32_t>j, squared, nearest.distance)
+        else:
+            nearest.runner_up = min(nearest.runner_up, squared)
+    # No screen decides a row that is not finite, so every such row comes here.
+    if not nearest.distance <= LARGEST_SQUARE:
+        fail(job, OUT_OF_RANGE)
+    return nearest
+
+
+cdef void open_search(Search* search, const Screen* screen, Centres* centres) noexcept nogil:
+    open_packed(&search.packed, screen, centres)
+    search.contenders = allocate_scratch(screen.job, PANEL * centres.count, sizeof(int32_t))
+
+
+cdef void recheck(const Search* search, const Block* block, const int32_t* ids, int first, int k,
+                  const float* scores, uint32_t undecided, Ranking* ranking) noexcept nogil:
+    cdef const Screen* screen = search.packed.screen
+    cdef int32_t* contenders = <int32_t*>own(search.contenders, block.thread)
+    cdef int32_t counts[PANEL]
+    cdef uint32_t left = undecided
+    cdef Py_ssize_t i
+    cdef Nearest nearest
+    cdef Row row
+    while left:
+        prefetch_row(screen.rows, block.first + ids[lowest_bit(left)])
+        left &= left - 1
+    tiles.list_contenders(scores, k, undecided, ranking, contenders, counts)
+    while undecided:
+        i = lowest_bit(undecided)
+        undecided &= undecided - 1
+        row = read_row(screen.rows, block.first + ids[i], block.thread)
+        nearest = nearest_of(screen.job, &row, search.packed.centres, first, contenders + i * k, counts[i])
+        ranking.label[i] = nearest.label
+        ranking.low[i] = scaled_low(screen, nearest.distance)
+        ranking.high[i] = scaled_high(screen, nearest.distance)
+        ranking.next[i] = min(ranking.next[i], scaled_low(screen, nearest.runner_up))
+
+
+cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,
+                             int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil:
+    """Finds the nearest of centres first .. first + k for the first PANEL of `count` narrowed rows.
+
+    With `keep_scores`, it returns the screen's lower bounds for all those centres.
+    """
+    cdef float* scores = <float*>own(search.packed.scores, block.thread)
+    # With few columns, a store for each score costs more than a rare second screen.
+    cdef bint keep = keep_scores or block.narrow.kind != COORDINATES
+    cdef uint32_t undecided = screen_panel(&search.packed, block, ids, count, first, k, scores if keep else NULL, ranking)
+    if k * search.packed.screen.rows.mean_length > LONG_PANEL and stopped(search.packed.screen.job, block.thread):
+        return scores
+    if undecided:
+        if not keep:
+            screen_panel(&search.packed, block, ids, count, first, k, scores, ranking)
+        recheck(search, block, ids, first, k, scores, undecided, ranking)
+    return scores
+
+
+cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil:
+    """Labels every row of a block, with no help from earlier steps."""
+    cdef const Screen* screen = search.packed.screen
+    cdef Py_ssize_t panel, done
+    cdef Ranking ranking
+    narrow_rows(screen, block, screen.in_order, block.count)
+    for panel in range(pieces(block.count, PANEL)):
+        done = panel * PANEL
+        if screen.job.status:
+            return
+        rank_panel(search, block, screen.in_order + done, block.count - done, 0,
+                   <int>search.packed.centres.count, False, &ranking)
+        memcpy(labels + block.first + done, ranking.label, min(PANEL, block.count - done) * sizeof(int32_t))

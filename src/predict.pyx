@@ -1,0 +1,56 @@
+"""Entry point: the nearest of given centres for each row."""
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres, view_centres
+from kmeans_c._core.job cimport Job, Status, free_since
+from kmeans_c._core.nearest cimport Search, label_block, nearest_of, open_search
+from kmeans_c._core.reference cimport measure
+from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
+from kmeans_c._core.screen cimport Block, Screen, open_block, open_screen, pack, screen_cycles
+from kmeans_c._core.threads cimport limit_threads, run_tasks
+
+
+cdef struct Assignment:
+    Job* job
+    Rows rows
+    Centres centres
+    Screen screen
+    Search search
+    int32_t* labels
+
+
+cdef void screened_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Assignment* work = <Assignment*>context
+    cdef Block block = open_block(&work.screen, index, thread)
+    label_block(&work.search, &block, work.labels)
+
+
+cdef void direct_task(void* context, Py_ssize_t i, int thread) noexcept nogil:
+    cdef Assignment* work = <Assignment*>context
+    cdef Row row = read_row(&work.rows, i, thread)
+    work.labels[i] = nearest_of(work.job, &row, &work.centres, 0, NULL, work.centres.count).label
+
+
+cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* labels, double* distances,
+                   double* inertia) noexcept nogil:
+    """Labels the rows. With `inertia` it measures them too, and `distances`, unless NULL, gets their squares."""
+    cdef void* mark = job.allocations
+    cdef Py_ssize_t k = given.count
+    cdef double cycles = data.count * screen_cycles(data, k) + stored_values(data)
+    cdef Assignment work
+    work.job, work.labels = job, labels
+    limit_threads(job, cycles + 0.5 * stored_values(given))
+    open_rows(job, &work.rows, data)
+    view_centres(job, &work.centres, given, data)
+    # For so few rows, packing the centres would cost more than the screen saves.
+    if pass_cycles(&work.rows) < 40 + data.columns * (0.5 if data.sparse else 2.0):
+        run_tasks(job, direct_task, &work, data.count, k * pass_cycles(&work.rows))
+    else:
+        open_screen(job, &work.screen, &work.rows, 0)
+        open_search(&work.search, &work.screen, &work.centres)
+        pack(&work.search.packed)
+        run_tasks(job, screened_task, &work, work.rows.blocks, cycles)
+    if inertia != NULL:
+        inertia[0] = measure(job, &work.rows, &work.centres, labels, distances)
+    free_since(job, mark)
+    return job.status

@@ -1,0 +1,28 @@
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres, centre_of
+from kmeans_c._core.job cimport Job
+from kmeans_c._core.rows cimport Row, Rows
+from kmeans_c._core.tiles cimport FEW_COLUMNS, tiles
+
+cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
+cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
+cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
+                    double* distances) noexcept nogil
+
+
+cdef inline double dense_distance(const double* row, const double* centre, Py_ssize_t columns) noexcept nogil:
+    if columns >= FEW_COLUMNS:
+        return tiles.squared_distance(row, centre, columns)
+    cdef double total = 0
+    cdef Py_ssize_t c
+    for c in range(columns):
+        total += (row[c] - centre[c]) * (row[c] - centre[c])
+    return total
+
+
+cdef inline double distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    """The squared distance by which "nearest" is defined."""
+    if centres.sparse:
+        return sparse_distance(row, centres, j)
+    return dense_distance(row.values, centre_of(centres, j), row.length)

@@ -1,0 +1,97 @@
+"""The float64 reference distance for each storage, and the inertia that follows from it."""
+from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.math cimport fabs
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column, walk_centre
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, allocate, fail, free_since
+from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
+from kmeans_c._core.threads cimport run_tasks
+
+
+cdef struct Measurement:
+    const Rows* rows
+    const Centres* centres
+    const int32_t* labels
+    double* distances
+    double* block_sums
+
+
+cdef double squares_outside(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    """Sums the centre's squares over the columns that the row lacks, one by one."""
+    cdef const double* centre = centre_of(centres, j)
+    cdef Walk walk = walk_centre(centres, j)
+    cdef Py_ssize_t column, i = 0
+    cdef double total = 0
+    while next_column(&walk, &column):
+        while i < row.length and row.columns[i] < column:
+            i += 1
+        if i == row.length or row.columns[i] != column:
+            total += centre[column] * centre[column]
+    return total
+
+
+cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    """Direct differences on the row's non-zeros, plus what is left of the centre's norm."""
+    cdef const double* centre = centre_of(centres, j)
+    cdef Compensated outside = centres.norms[j]
+    cdef Py_ssize_t i, shared = 0
+    cdef double value, inside = 0
+    for i in range(row.length):
+        value = centre[row.columns[i]]
+        inside += (row.values[i] - value) * (row.values[i] - value)
+        add_exactly(&outside.sum, &outside.error, -value * value)
+        shared += value != 0
+    if shared == centres.nonzeros[j]:
+        return inside
+    cdef double total = inside + (outside.sum + outside.error)
+    # Past this, cancellation would eat into even the compensated digits.
+    if total < 1e-12 * centres.norms[j].sum:
+        return inside + squares_outside(row, centres, j)
+    return total
+
+
+cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    """Whether the row equals the centre in every column, up to the rounding of a mean."""
+    cdef Py_ssize_t i, shared = 0
+    cdef double value
+    for i in range(row.length):
+        value = centre_of(centres, j)[row.columns[i] if centres.sparse else i]
+        if fabs(row.values[i] - value) > 4 * DBL_EPSILON * fabs(value):
+            return False
+        shared += value != 0
+    return not centres.sparse or shared == centres.nonzeros[j]
+
+
+cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Measurement* shared = <Measurement*>context
+    cdef Rows rows = shared.rows[0]
+    cdef Centres centres = shared.centres[0]
+    cdef Py_ssize_t i, first = block * rows.block_rows
+    cdef double squared, total = 0
+    cdef Row row
+    for i in range(first, first + block_size(&rows, block)):
+        row = read_row(&rows, i, thread)
+        squared = distance(&row, &centres, shared.labels[i] if shared.labels != NULL else 0)
+        total += weight_of(&rows, i) * squared
+        if shared.distances != NULL:
+            shared.distances[i] = squared
+    shared.block_sums[block] = total
+
+
+cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
+                    double* distances) noexcept nogil:
+    """The inertia. NULL labels mean the first centre; `distances`, unless NULL, gets each row's square."""
+    cdef void* mark = job.allocations
+    cdef double* block_sums = <double*>allocate(job, rows.blocks, sizeof(double))
+    cdef Measurement shared = Measurement(rows, centres, labels, distances, block_sums)
+    cdef Compensated inertia = Compensated(0, 0)
+    cdef Py_ssize_t block
+    run_tasks(job, measure_task, &shared, rows.blocks, pass_cycles(rows))
+    if job.status == OK:
+        for block in range(rows.blocks):
+            add_exactly(&inertia.sum, &inertia.error, block_sums[block])
+    if not inertia.sum <= DBL_MAX:
+        fail(job, OUT_OF_RANGE)
+    free_since(job, mark)
+    return inertia.sum + inertia.error

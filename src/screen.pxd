@@ -1,0 +1,55 @@
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+from kmeans_c._core.centres cimport Centres
+from kmeans_c._core.job cimport Job, Scratch
+from kmeans_c._core.rows cimport Matrix, Rows
+from kmeans_c._core.tiles cimport ROUND_DOWN, ROUND_UP, TINY, Narrow, Ranking
+
+
+# The rows as the tiles see them: moved to an origin, scaled to about unit length, and narrowed.
+cdef struct Screen:
+    Job* job
+    const Rows* rows
+    double* origins  # repeated for each row of a run
+    double scale
+    Narrow copy  # of the first `copied_blocks` blocks; the rest are narrowed as they are read
+    Py_ssize_t copied_blocks
+    uint8_t* copied
+    Scratch words, lengths
+    int32_t* in_order  # 0, 1, 2, ... for a whole block
+
+
+# One block, in one thread's hands. Its rows are named by their offsets, called ids.
+cdef struct Block:
+    Py_ssize_t index, first, count
+    int thread
+    bint whole  # whether every row is narrowed
+    Narrow narrow
+
+
+# Centres as the tiles see them, and each thread's room to screen a panel against them.
+cdef struct Packed:
+    const Screen* screen
+    Centres* centres
+    Narrow narrow
+    double* inverses  # sparse only: from a centre to its direction
+    Scratch panel, scores, cosines
+
+
+cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
+cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil
+cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil
+cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) noexcept nogil
+cdef void pack(Packed* packed) noexcept nogil
+cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count,
+                           int first, int k, float* scores, Ranking* ranking) noexcept nogil
+cdef double screen_cycles(const Matrix* data, Py_ssize_t k) noexcept nogil
+
+
+cdef inline float scaled_low(const Screen* screen, double squared) noexcept nogil:
+    """A lower bound, in the screen's units, from a reference distance."""
+    return <float>min(squared * screen.scale * screen.scale, 1e36) * ROUND_DOWN - TINY
+
+
+cdef inline float scaled_high(const Screen* screen, double squared) noexcept nogil:
+    return <float>(squared * screen.scale * screen.scale) * ROUND_UP + TINY

@@ -1,0 +1,95 @@
+/* Float64 tiles. Each adds in eight fixed streams, with no fused multiply, so levels agree. */
+#ifndef KMEANS_C_EXACT_H
+#define KMEANS_C_EXACT_H
+
+#include "vector.h"
+
+#define STREAMS FEW_COLUMNS
+#define STREAM_VECTORS (STREAMS / WIDE_LANES)
+
+INLINE double from_half(uint16_t half) {
+    uint32_t bits = (uint32_t)(half & 0x7fff) << 13, special = bits >= 0x0f800000;
+    uint32_t rebased = bits + (0x38000000u << special);
+    float normal;
+    memcpy(&normal, &rebased, sizeof normal);
+    float value = bits < 0x00800000 ? (float)(half & 0x3ff) * 0x1p-24f : normal;
+    return half & 0x8000 ? -value : value;
+}
+
+static void widen(const void *restrict values, ValueType type, ptrdiff_t count,
+                  double *restrict out) {
+#define WIDEN(name, stored, convert)                                                        \
+    case name:                                                                              \
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = convert(((const stored *)values)[i]); \
+        break
+    switch (type) {
+        WIDEN(FLOAT64, double, (double));
+        WIDEN(FLOAT32, float, (double));
+        WIDEN(FLOAT16, uint16_t, from_half);
+        WIDEN(INT8, int8_t, (double));
+        WIDEN(UINT8, uint8_t, (double));
+        WIDEN(INT16, int16_t, (double));
+        WIDEN(UINT16, uint16_t, (double));
+        WIDEN(INT32, int32_t, (double));
+        WIDEN(UINT32, uint32_t, (double));
+        WIDEN(INT64, int64_t, (double));
+        WIDEN(UINT64, uint64_t, (double));
+    }
+}
+
+INLINE double total_streams(doubles streams[STREAM_VECTORS]) {
+    UNROLLED for (int half = STREAM_VECTORS / 2; half; half /= 2)
+        UNROLLED for (int v = 0; v < half; v++) streams[v] += streams[v + half];
+    return total(streams[0]);
+}
+
+/* The dense reference distance, for at least FEW_COLUMNS columns. */
+static inline double squared_distance(const double *row, const double *centre, ptrdiff_t columns) {
+    doubles streams[STREAM_VECTORS] = {{0}};
+    ptrdiff_t done = 0, last = columns - STREAMS;
+    for (; done < last; done += STREAMS)
+        UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
+            ptrdiff_t at = done + v * WIDE_LANES;
+            doubles gap = load_doubles(row + at) - load_doubles(centre + at);
+            streams[v] += gap * gap;
+        }
+    /* The last eight columns overlap those already counted. */
+    UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
+        ptrdiff_t at = last + v * WIDE_LANES;
+        doubles gap = drop_first(load_doubles(row + at) - load_doubles(centre + at), done - at);
+        streams[v] += gap * gap;
+    }
+    return total_streams(streams);
+}
+
+/* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a
+ * multiple of eight columns. Returns the size of what it added. */
+static double accumulate(const double *row, double weight, ptrdiff_t columns, double *sums,
+                         double *errors) {
+    doubles sizes[STREAM_VECTORS] = {{0}};
+    for (ptrdiff_t done = 0; done < columns; done += STREAMS)
+        UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
+            ptrdiff_t at = done + v * WIDE_LANES;
+            doubles term = load_doubles(row + at) * weight, before = load_doubles(sums + at);
+            doubles after = before + term, taken = after - before;
+            doubles lost = (before - (after - taken)) + (term - taken);
+            store_doubles(sums + at, after);
+            store_doubles(errors + at, load_doubles(errors + at) + lost);
+            sizes[v] += magnitude(term);
+        }
+    return total_streams(sizes);
+}
+
+static void mark_nonzeros(const double *values, ptrdiff_t count, uint64_t *bits) {
+    for (ptrdiff_t first = 0; first < count; first += 64) {
+        uint64_t word = 0;
+        if (first + 64 <= count)
+            for (int i = 0; i < 64; i += WIDE_LANES)
+                word |= (uint64_t)bits_nonzero(load_doubles(values + first + i)) << i;
+        else
+            for (int i = 0; first + i < count; i++) word |= (uint64_t)(values[first + i] != 0) << i;
+        bits[first / 64] = word;
+    }
+}
+
+#endif

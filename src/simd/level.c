@@ -1,0 +1,35 @@
+/* One level's table. The build compiles this file once for each instruction set, named by LEVEL. */
+#include "exact.h"
+#include "narrow.h"
+#include "scan.h"
+#include "screen.h"
+#include "transform.h"
+
+#define DEFINE_LEVEL(level)                   \
+    const Tiles tiles_##level = {             \
+        .name = #level,                       \
+        .lanes = LANES,                       \
+        .widen = widen,                       \
+        .squared_distance = squared_distance, \
+        .accumulate = accumulate,             \
+        .mark_nonzeros = mark_nonzeros,       \
+        .narrow = narrow,                     \
+        .squared_norm = squared_norm,         \
+        .clamp_length = clamp_length,         \
+        .sparse_cosines = sparse_cosines,     \
+        .screen = screen,                     \
+        .screen_pairs = screen_pairs,         \
+        .list_contenders = list_contenders,   \
+        .add_gains = add_gains,               \
+        .group_bounds = group_bounds,         \
+        .ranking_bounds = ranking_bounds,     \
+        .grow_bounds = grow_bounds,           \
+        .least_bounds = least_bounds,         \
+        .list_within = list_within,           \
+        .list_changed = list_changed,         \
+        .distance_table = distance_table,     \
+        .sparse_dots = sparse_dots,           \
+    }
+#define EXPAND_LEVEL(level) DEFINE_LEVEL(level)
+
+EXPAND_LEVEL(LEVEL);

@@ -1,0 +1,114 @@
+/* Tiles that scan scores, bounds and labels. They read and write whole panels. */
+#include "vector.h"
+
+#define EACH_VECTOR UNROLLED for (int at = 0; at < PANEL; at += LANES)
+
+/* For each undecided row i, lists at lists[i * k] the centres that its scores cannot rule out,
+ * and leaves the least score of the rest in ranking->next. */
+static void list_contenders(const float *scores, int k, uint32_t undecided, Ranking *ranking,
+                            int32_t *lists, int32_t *counts) {
+    memset(counts, 0, PANEL * sizeof *counts);
+    for (int at = 0; at < PANEL; at += LANES) {
+        const uint32_t wanted = undecided >> at & first_bits(LANES);
+        if (!wanted) continue;
+        const floats high = load_floats(ranking->high + at), far = all_floats(INFINITY);
+        floats rest = far;
+        for (int j = 0; j < k; j++) {
+            floats score = load_floats(scores + (ptrdiff_t)j * PANEL + at);
+            rest = lesser(rest, floats_where_below(high, score, score, far));
+            for (uint32_t bits = bits_at_most(score, high) & wanted; bits; bits &= bits - 1) {
+                ptrdiff_t row = at + __builtin_ctz(bits);
+                lists[row * k + counts[row]++] = j;
+            }
+        }
+        /* A decided row's only contender is its label, so its value stays as it was. */
+        store_floats(ranking->next + at, rest);
+    }
+}
+
+/* For each of k candidates: marks in closer[j] the rows whose score is within their limit, and
+ * adds the most that they could gain to its run of PANEL sums. `weights` may be NULL. */
+static void add_gains(const float *scores, int k, const float *limits, const float *weights,
+                      float *gains, uint32_t *closer) {
+    for (int j = 0; j < k; j++, scores += PANEL, gains += PANEL) {
+        uint32_t bits = 0;
+        EACH_VECTOR {
+            const floats zero = {0}, limit = load_floats(limits + at);
+            floats score = greater(load_floats(scores + at), zero), gain = greater(limit - score, zero);
+            if (weights) gain *= load_floats(weights + at);
+            store_floats(gains + at, load_floats(gains + at) + gain);
+            bits |= bits_at_most(score, limit) << at;
+        }
+        closer[j] = bits;
+    }
+}
+
+/* A stored lower bound includes its group's travel so far, so it needs no update as centres move. */
+INLINE floats stored_bound(floats score, float travel) {
+    return (root(greater(score, (floats){0})) + travel) * ROUND_DOWN;
+}
+
+/* Stores each group's lower bound for a panel's rows, leaving out each row's own centre. */
+static void group_bounds(const float *scores, int k, int group_size, const int32_t *labels,
+                         const float *travel, float *table, ptrdiff_t stride) {
+    for (int first = 0; first < k; first += group_size, travel++, table += stride) {
+        int end = k - first < group_size ? k : first + group_size;
+        EACH_VECTOR {
+            floats least = all_floats(INFINITY);
+            for (int j = first; j < end; j++) {
+                ints own = load_ints(labels + at) == j;
+                ints score = load_ints(scores + (ptrdiff_t)j * PANEL + at);
+                least = lesser(least, (floats)((score & ~own) | ((ints)all_floats(INFINITY) & own)));
+            }
+            store_floats(table + at, stored_bound(least, *travel));
+        }
+    }
+}
+
+/* Turns `high` into an upper bound on the distance, and `next` into a stored lower bound. */
+static void ranking_bounds(Ranking *ranking, float travel) {
+    EACH_VECTOR {
+        store_floats(ranking->high + at, root(load_floats(ranking->high + at)) * ROUND_UP);
+        store_floats(ranking->next + at, stored_bound(load_floats(ranking->next + at), travel));
+    }
+}
+
+static void grow_bounds(float *upper, const int32_t *labels, const float *moves, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i += LANES)
+        store_floats(upper + i, (load_floats(upper + i) + gather(moves, labels + i)) * ROUND_UP);
+}
+
+/* Each row's least lower bound over all groups, as it stands now. */
+static void least_bounds(const float *table, ptrdiff_t stride, const float *travel, int groups,
+                         ptrdiff_t count, float *least) {
+    for (ptrdiff_t i = 0; i < count; i += LANES)
+        store_floats(least + i, load_floats(table + i) - travel[0]);
+    for (int g = 1; g < groups; g++) {
+        const float *bounds = table + g * stride, offset = travel[g];
+        for (ptrdiff_t i = 0; i < count; i += LANES)
+            store_floats(least + i, lesser(load_floats(least + i), load_floats(bounds + i) - offset));
+    }
+}
+
+/* Lists each i where values[i] - offset <= limits[i]. */
+static ptrdiff_t list_within(const float *values, float offset, const float *limits,
+                             ptrdiff_t count, int32_t *ids) {
+    ptrdiff_t listed = 0;
+    for (ptrdiff_t i = 0; i < count; i += PANEL) {
+        uint32_t bits = 0;
+        EACH_VECTOR bits |= bits_at_most(load_floats(values + i + at) - offset, load_floats(limits + i + at)) << at;
+        listed += list_bits(bits & first_bits(count - i), (int32_t)i, ids + listed);
+    }
+    return listed;
+}
+
+static ptrdiff_t list_changed(const int32_t *before, const int32_t *after, ptrdiff_t count,
+                              int32_t *ids) {
+    ptrdiff_t listed = 0;
+    for (ptrdiff_t i = 0; i < count; i += PANEL) {
+        uint32_t bits = 0;
+        EACH_VECTOR bits |= bits_unequal(load_ints(before + i + at), load_ints(after + i + at)) << at;
+        listed += list_bits(bits & first_bits(count - i), (int32_t)i, ids + listed);
+    }
+    return listed;
+}

@@ -1,0 +1,227 @@
+/* The fused distance-and-minimum tiles. Rows lie in the lanes, and each score is a lower bound
+ * on a scaled squared distance. */
+#include "narrow.h"
+
+#define STRIP (2 * LANES)
+#define EACH_HALF UNROLLED for (int half = 0; half < 2; half++)
+
+/* Margins for float32 rounding: see "The screens" in docs/exactness.md. */
+#define LENGTH_MARGIN 0x1p-19f
+#define RELATIVE_MARGIN 0x1.1p-14f
+#define COORDINATE_MARGIN 0x1p-31f
+
+/* The running best two of a strip's rows. */
+typedef struct {
+    floats best[2], next[2];
+    ints label[2];
+    float *scores;
+} Leaders;
+
+INLINE void rank(Leaders *leaders, int half, floats score, int centre) {
+    if (leaders->scores) store_floats(leaders->scores + (ptrdiff_t)centre * PANEL + half * LANES, score);
+    floats best = leaders->best[half];
+    leaders->next[half] = lesser(leaders->next[half], greater(score, best));
+    leaders->label[half] = where_below(score, best, all_ints(centre), leaders->label[half]);
+    leaders->best[half] = lesser(best, score);
+}
+
+/* A bound this large may involve a point that was pulled in, so it says nothing. */
+INLINE floats unless_clamped(floats high) {
+    return floats_where_below(high, all_floats(0x1p80f), high, all_floats(INFINITY));
+}
+
+INLINE void score_coordinates(const int32_t *panel, const float *centres, int k, Leaders *leaders,
+                              floats high[2], const int columns) {
+    floats row[FEW_COLUMNS][2], margin[2];
+    EACH_HALF {
+        floats square = {0};
+        UNROLLED for (int c = 0; c < columns; c++) {
+            row[c][half] = load_floats(panel + c * STRIP + half * LANES);
+            square = multiply_add(row[c][half], row[c][half], square);
+        }
+        margin[half] = -(square * COORDINATE_MARGIN + TINY);
+    }
+    for (int j = 0; j < k; j++, centres += columns)
+        EACH_HALF {
+            floats gap = row[0][half] - centres[0], sum = gap * gap;
+            UNROLLED for (int c = 1; c < columns; c++) {
+                gap = row[c][half] - centres[c];
+                sum = multiply_add(gap, gap, sum);
+            }
+            rank(leaders, half, multiply_add(sum, all_floats(1 - RELATIVE_MARGIN), margin[half]), j);
+        }
+    EACH_HALF high[half] =
+        unless_clamped((leaders->best[half] - 2 * margin[half]) * (1 + 3 * RELATIVE_MARGIN));
+}
+
+/* The law of cosines, x^2 + c (c - 2 x cos), with the rows' terms worked out once. */
+typedef struct {
+    floats slope, base;
+} RowTerms;
+
+INLINE RowTerms row_terms(floats length, float cosine_unit) {
+    return (RowTerms){length * (-2 / cosine_unit), length * length * (1 - LENGTH_MARGIN) - TINY};
+}
+
+INLINE floats low_from_cosine(RowTerms row, floats cosine, floats centre) {
+    return multiply_add(multiply_add(cosine, row.slope, centre * (1 - LENGTH_MARGIN)), centre, row.base);
+}
+
+INLINE floats high_from_low(floats low, floats row, floats centre, floats slack) {
+    floats squares = row * row + centre * centre;
+    return unless_clamped(low + (row * centre * slack * 4 + squares * (2 * LENGTH_MARGIN) + 2 * TINY));
+}
+
+/* Rounding moves a direction by at most sqrt(columns) / 2 steps, and a dot product by this. */
+INLINE int32_t dot_slack(ptrdiff_t columns) {
+    return (int32_t)(UNIT * sqrt((double)columns) + (double)columns / 4) + 64;
+}
+
+INLINE void score_directions(const int32_t *panel, ptrdiff_t words, const int32_t *centres,
+                             ptrdiff_t stride, const float *lengths, int first, int32_t slack,
+                             const RowTerms rows[2], Leaders *leaders, const int batch) {
+    PairSums sums[BATCH][2];
+    UNROLLED for (int j = 0; j < batch; j++) EACH_HALF sums[j][half] = no_pairs();
+    centres += first * stride;
+    for (ptrdiff_t w = 0; w < words; w++) {
+        ints row[2] = {load_ints(panel + w * STRIP), load_ints(panel + w * STRIP + LANES)};
+        UNROLLED for (int j = 0; j < batch; j++) {
+            ints centre = all_ints(centres[j * stride + w]);
+            EACH_HALF sums[j][half] = add_pairs(sums[j][half], row[half], centre);
+        }
+    }
+    UNROLLED for (int j = 0; j < batch; j++) EACH_HALF {
+        floats cosine = to_floats(pair_totals(sums[j][half]) + slack);
+        rank(leaders, half, low_from_cosine(rows[half], cosine, all_floats(lengths[first + j])), first + j);
+    }
+}
+
+INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t *panel,
+                           const Narrow *centres, int first, int k, Leaders *leaders,
+                           floats high[2]) {
+    const float *lengths = centres->lengths + first;
+    const float unit = rows->kind == COSINES ? 1 : (float)UNIT * UNIT;
+    floats length[2], slack[2];
+    RowTerms terms[2];
+    EACH_HALF {
+        length[half] = gather(rows->lengths, ids + half * LANES);
+        terms[half] = row_terms(length[half], unit);
+    }
+    if (rows->kind == COSINES) {
+        EACH_HALF slack[half] = gather(rows->slacks, ids + half * LANES);
+        for (int j = 0; j < k; j++) EACH_HALF {
+            floats cosine = load_floats(panel + (ptrdiff_t)j * STRIP + half * LANES);
+            rank(leaders, half, low_from_cosine(terms[half], cosine, all_floats(lengths[j])), j);
+        }
+    } else {
+        const ptrdiff_t words = (rows->columns + 1) / 2, stride = centres->stride;
+        const int32_t *directions = centres->words + first * stride, steps = dot_slack(rows->columns);
+        int j = 0;
+        EACH_HALF slack[half] = all_floats((float)steps / unit);
+#define SCORE(batch)                    \
+    for (; j + batch <= k; j += batch) \
+    score_directions(panel, words, directions, stride, lengths, j, steps, terms, leaders, batch)
+        SCORE(BATCH);
+        if (BATCH > 4) SCORE(4);
+        SCORE(2);
+        SCORE(1);
+    }
+    EACH_HALF {
+        int32_t labels[LANES];
+        store_ints(labels, leaders->label[half]);
+        high[half] = high_from_low(leaders->best[half], length[half], gather(lengths, labels), slack[half]);
+    }
+}
+
+/* Turns a strip of rows on its side, and asks for the rows that come a panel later. */
+INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *later,
+                       ptrdiff_t words, int32_t *panel) {
+    EACH_HALF {
+        const int32_t *from[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++)
+            from[i] = rows->words + ids[half * LANES + i] * rows->stride;
+        for (ptrdiff_t w = 0; w < words; w += 4) {
+            if (later && w % 16 == 0)
+                for (int i = 0; i < LANES; i++)
+                    __builtin_prefetch(rows->words + later[half * LANES + i] * rows->stride + w, 0, 2);
+            ints turned[4];
+            transpose_words(from, w, turned);
+            UNROLLED for (int i = 0; i < 4; i++)
+                store_ints(panel + (w + i) * STRIP + half * LANES, turned[i]);
+        }
+    }
+}
+
+/* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, and
+ * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
+ * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; `out` may be NULL too. */
+static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
+                       const Narrow *centres, int first, int k, int32_t *panel, float *scores,
+                       Ranking *out) {
+    const NarrowKind kind = rows->kind;
+    const ptrdiff_t words = kind == COSINES ? k : kind == DIRECTIONS ? (rows->columns + 1) / 2 : rows->columns;
+    const int look_ahead = kind == DIRECTIONS && words > 8 && count >= 2 * PANEL;
+    int32_t padded[PANEL];
+    if (count < PANEL) {
+        for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : 0];
+        ids = padded;
+    }
+    uint32_t undecided = 0;
+    for (int done = 0; done < PANEL && done < count; done += STRIP) {
+        const floats far = all_floats(INFINITY);
+        Leaders leaders = {{far, far}, {far, far}, {{0}, {0}}, scores ? scores + done : NULL};
+        floats high[2] = {far, far};
+        fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
+#define CASE(n)                                                                               \
+    case n:                                                                                   \
+        score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * n, k, &leaders, high, n); \
+        break
+        if (kind == COORDINATES)
+            switch (words) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); }
+        else
+            score_by_angle(rows, ids + done, panel, centres, first, k, &leaders, high);
+#undef CASE
+        if (out) EACH_HALF {
+            int at = done + half * LANES;
+            store_ints(out->label + at, leaders.label[half] + first);
+            store_floats(out->low + at, leaders.best[half]);
+            store_floats(out->high + at, high[half]);
+            store_floats(out->next + at, leaders.next[half]);
+            undecided |= bits_at_most(leaders.next[half], high[half]) << at;
+        }
+    }
+    return undecided & first_bits(count);
+}
+
+/* Bounds for row ids[i] and centre labels[i], both DIRECTIONS. Columns lie in the lanes here, so
+ * the centres must be padded with zeros to whole vectors. Writes whole vectors of results. */
+static void screen_pairs(const Narrow *rows, const int32_t *ids, const Narrow *centres,
+                         const int32_t *labels, ptrdiff_t count, float *low, float *high) {
+    const ptrdiff_t words = (rows->columns + 1) / 2;
+    const int32_t steps = dot_slack(rows->columns);
+    const float unit = (float)UNIT * UNIT;
+    for (ptrdiff_t done = 0; done < count; done += LANES) {
+        int32_t dots[LANES] = {0};
+        float row_lengths[LANES] = {0}, centre_lengths[LANES] = {0};
+        for (int at = 0; at < LANES && done + at < count; at += 4) {
+            const int32_t *row[4], *centre[4];
+            PairSums sums[4];
+            UNROLLED for (int i = 0; i < 4; i++) {
+                ptrdiff_t pair = done + at + i < count ? done + at + i : done;
+                row[i] = rows->words + ids[pair] * rows->stride;
+                centre[i] = centres->words + labels[pair] * centres->stride;
+                row_lengths[at + i] = rows->lengths[ids[pair]];
+                centre_lengths[at + i] = centres->lengths[labels[pair]];
+                sums[i] = no_pairs();
+            }
+            for (ptrdiff_t w = 0; w < words; w += LANES)
+                UNROLLED for (int i = 0; i < 4; i++)
+                    sums[i] = add_pairs(sums[i], load_ints(row[i] + w), load_ints(centre[i] + w));
+            UNROLLED for (int i = 0; i < 4; i++) dots[at + i] = total_ints(pair_totals(sums[i]));
+        }
+        floats row = load_floats(row_lengths), centre = load_floats(centre_lengths);
+        floats bound = low_from_cosine(row_terms(row, unit), to_floats(load_ints(dots) + steps), centre);
+        store_floats(low + done, bound);
+        store_floats(high + done, high_from_low(bound, row, centre, all_floats((float)steps / unit)));
+    }
+}

@@ -1,0 +1,107 @@
+/* The register tiles: one table of functions for each instruction set.
+ *
+ * Tiles do arithmetic on buffers that the caller owns. docs/exactness.md derives their error bounds.
+ */
+#ifndef KMEANS_C_TILES_H
+#define KMEANS_C_TILES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    PANEL = 32,      /* rows that one call screens, one bit of a mask each */
+    FEW_COLUMNS = 8, /* shorter rows do not fill a vector of float64 */
+    OVERREAD = 16,   /* words that a tile may read past the end of a narrow row */
+};
+
+typedef enum {
+    FLOAT64, FLOAT32, FLOAT16, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64
+} ValueType;
+
+/* What the 32-bit words of a narrow row hold. */
+typedef enum {
+    COORDINATES, /* float32 coordinates, for few columns */
+    DIRECTIONS,  /* the row's direction as pairs of int16, beside its length */
+    COSINES,     /* a sparse row's float32 cosine with each centre, beside its length */
+} NarrowKind;
+
+/* Rows or centres, moved to an origin, scaled and narrowed. */
+typedef struct {
+    NarrowKind kind;
+    ptrdiff_t columns;
+    ptrdiff_t stride; /* in words */
+    int32_t *words;
+    float *lengths;
+    float *slacks; /* COSINES only: how far each row's cosines may be off */
+} Narrow;
+
+/* For each row of a panel: the best centre, and bounds on scaled squared distances. */
+typedef struct {
+    int32_t label[PANEL];
+    float low[PANEL];  /* at most the distance to any centre */
+    float high[PANEL]; /* at least the distance to `label` */
+    float next[PANEL]; /* at most the distance to any other centre */
+} Ranking;
+
+typedef struct {
+    const char *name;
+    int lanes;
+
+    /* exact.h: the same bits on every level */
+    void (*widen)(const void *values, ValueType type, ptrdiff_t count, double *out);
+    double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
+    double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
+                         double *errors);
+    void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
+
+    /* narrow.h */
+    void (*narrow)(const double *values, ptrdiff_t count, const double *origins, double scale,
+                   const Narrow *out, ptrdiff_t first);
+    double (*squared_norm)(const double *values, ptrdiff_t count);
+    float (*clamp_length)(double length, double scale, double *inverse);
+    void (*sparse_cosines)(const double *values, const int32_t *columns, ptrdiff_t count,
+                           double scale, const Narrow *centres, int first, int k,
+                           const Narrow *out, ptrdiff_t slot);
+
+    /* screen.h */
+    uint32_t (*screen)(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
+                       const Narrow *centres, int first, int k, int32_t *panel, float *scores,
+                       Ranking *out);
+    void (*screen_pairs)(const Narrow *rows, const int32_t *ids, const Narrow *centres,
+                         const int32_t *labels, ptrdiff_t count, float *low, float *high);
+
+    /* scan.h */
+    void (*list_contenders)(const float *scores, int k, uint32_t undecided, Ranking *ranking,
+                            int32_t *lists, int32_t *counts);
+    void (*add_gains)(const float *scores, int k, const float *limits, const float *weights,
+                      float *gains, uint32_t *closer);
+    void (*group_bounds)(const float *scores, int k, int group_size, const int32_t *labels,
+                         const float *travel, float *table, ptrdiff_t stride);
+    void (*ranking_bounds)(Ranking *ranking, float travel);
+    void (*grow_bounds)(float *upper, const int32_t *labels, const float *moves, ptrdiff_t count);
+    void (*least_bounds)(const float *table, ptrdiff_t stride, const float *travel, int groups,
+                         ptrdiff_t count, float *least);
+    ptrdiff_t (*list_within)(const float *values, float offset, const float *limits,
+                             ptrdiff_t count, int32_t *ids);
+    ptrdiff_t (*list_changed)(const int32_t *before, const int32_t *after, ptrdiff_t count,
+                              int32_t *ids);
+
+    /* transform.h */
+    void (*distance_table)(const double *rows, ptrdiff_t count, ptrdiff_t columns,
+                           const double *centres, double *out, ptrdiff_t stride);
+    void (*sparse_dots)(const double *values, const int32_t *columns, ptrdiff_t count,
+                        const double *centres, double *out);
+} Tiles;
+
+/* Centres in one slab of the transposed float64 table that transform.h reads. */
+enum { SLAB = 16 };
+
+/* Margins that outweigh a few float32 roundings, and underflow. */
+#define ROUND_UP (1.0f + 0x1p-21f)
+#define ROUND_DOWN (1.0f - 0x1p-21f)
+#define TINY 0x1p-76f
+
+/* The levels that this CPU can run, slowest first; NULL past the last. */
+const Tiles *supported_tiles(int index);
+
+#endif

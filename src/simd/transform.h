@@ -1,0 +1,39 @@
+/* Float64 tiles for whole tables of distances. Centres lie in the lanes: `centres` is one slab,
+ * a run of SLAB values for each column. */
+#include "vector.h"
+
+#define SLAB_VECTORS (SLAB / WIDE_LANES)
+#define EACH_SLAB_VECTOR UNROLLED for (int v = 0; v < SLAB_VECTORS; v++)
+#define TABLE_ROWS (8 / SLAB_VECTORS)
+
+INLINE void distance_rows(const double *rows, ptrdiff_t columns, const double *centres,
+                          double *out, ptrdiff_t stride, const int count) {
+    doubles sums[TABLE_ROWS][SLAB_VECTORS] = {{{0}}};
+    for (ptrdiff_t c = 0; c < columns; c++)
+        UNROLLED for (int i = 0; i < count; i++) EACH_SLAB_VECTOR {
+            doubles gap = load_doubles(centres + c * SLAB + v * WIDE_LANES) - rows[i * columns + c];
+            sums[i][v] = multiply_add_wide(gap, gap, sums[i][v]);
+        }
+    UNROLLED for (int i = 0; i < count; i++) EACH_SLAB_VECTOR
+        store_doubles(out + i * stride + v * WIDE_LANES, root_wide(sums[i][v]));
+}
+
+/* Distances from `count` adjacent dense rows, by direct differences. */
+static void distance_table(const double *rows, ptrdiff_t count, ptrdiff_t columns,
+                           const double *centres, double *out, ptrdiff_t stride) {
+    ptrdiff_t i = 0;
+    for (; i + TABLE_ROWS <= count; i += TABLE_ROWS)
+        distance_rows(rows + i * columns, columns, centres, out + i * stride, stride, TABLE_ROWS);
+    for (; i < count; i++)
+        distance_rows(rows + i * columns, columns, centres, out + i * stride, stride, 1);
+}
+
+static void sparse_dots(const double *values, const int32_t *columns, ptrdiff_t count,
+                        const double *centres, double *out) {
+    doubles sums[SLAB_VECTORS] = {{0}};
+    for (ptrdiff_t i = 0; i < count; i++) EACH_SLAB_VECTOR {
+        doubles centre = load_doubles(centres + (ptrdiff_t)columns[i] * SLAB + v * WIDE_LANES);
+        sums[v] = multiply_add_wide(all_doubles(values[i]), centre, sums[v]);
+    }
+    EACH_SLAB_VECTOR store_doubles(out + v * WIDE_LANES, sums[v]);
+}

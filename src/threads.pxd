@@ -1,0 +1,8 @@
+from kmeans_c._core.job cimport Job
+
+ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
+
+cdef void limit_threads(Job* job, double cycles) noexcept nogil
+cdef bint worth_threads(const Job* job, double cycles) noexcept nogil
+cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double cycles) noexcept nogil
+cdef bint stopped(Job* job, int thread) noexcept nogil
