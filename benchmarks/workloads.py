@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sweep
 from scipy import sparse
 
 CACHE = Path(__file__).parent / ".cache"
@@ -97,6 +98,9 @@ BUILDERS: dict[str, Callable[[Path | None], Any]] = {
 
 
 def load(workload: str, folder: Path | None = None) -> tuple[Any, int]:
+    """The rows and k of a named workload, or of one of the sweep's numbered shapes."""
+    if workload.isdigit():
+        return sweep.shape(int(workload))[:2]
     name, k = WORKLOADS[workload]
     dense_file, sparse_file = CACHE / f"{name}.npy", CACHE / f"{name}.npz"
     if not dense_file.exists() and not sparse_file.exists():

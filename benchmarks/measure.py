@@ -1,0 +1,103 @@
+"""Times one library on one workload, and prints the figures as JSON. run.py starts it, once for each pair."""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from libraries import FITTERS, SEEDERS
+from scipy import sparse
+from workloads import load, starting_rows
+
+CHUNK = 4096
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    begun = time.perf_counter()
+    result = call()
+    return time.perf_counter() - begun, result
+
+
+def best_time(call: Callable[[], Any], seconds: float) -> tuple[float, Any]:
+    """The best of as many runs as fit in `seconds`, and of at least three unless they take ten times that."""
+    times: list[float] = []
+    while sum(times) < seconds or (len(times) < 3 and sum(times) < 10 * seconds):
+        elapsed, result = timed(call)
+        times.append(elapsed)
+    return min(times), result
+
+
+def peak_memory(call: Callable[[], Any]) -> float:
+    """The most resident memory that a call adds, in bytes. Linux only."""
+    if sys.platform != "linux":
+        return float("nan")
+
+    def high_water() -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = high_water()
+    call()
+    return high_water() - before
+
+
+def inertia(X: Any, centres: Any, labels: Any = None) -> float:
+    """In float64, by no library under test. With no labels, each row takes its nearest centre."""
+    centres = np.asarray(centres.to_dense(fill_value=0) if hasattr(centres, "to_dense") else centres, np.float64)
+    norms, transposed, total = (centres**2).sum(axis=1), np.ascontiguousarray(centres.T), 0.0
+    for first in range(0, X.shape[0], CHUNK):
+        rows = X[first : first + CHUNK].astype(np.float64)
+        scores = norms - 2 * (rows @ transposed)
+        chosen = scores.argmin(axis=1) if labels is None else labels[first : first + CHUNK]
+        total += ((rows.data if sparse.issparse(rows) else rows) ** 2).sum() + scores[np.arange(len(chosen)), chosen].sum()
+    return total
+
+
+def measure_steps(library: str, X: Any, k: int, threads: int, seconds: float) -> dict[str, float]:
+    start, figures = starting_rows(X, k), {}
+
+    def fit() -> Any:
+        return FITTERS[library](X, start, threads)
+
+    if library == "kmeans-c":
+        import_module("kmeans_c")
+        figures["memory"] = peak_memory(fit)
+    figures["steps"], model = best_time(fit, seconds)
+    if " " not in library:
+        row = X[:1]
+        figures["predict"], _ = best_time(lambda: model.predict(X), seconds / 2)
+        figures["row"], _ = best_time(lambda: model.predict(row), seconds / 10)
+    return figures | {"inertia": inertia(X, model.centres, model.labels)}
+
+
+def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
+    """The median time and mean inertia, over as many seeds as fit in the time: from 3 to 1,000."""
+    seed = import_module(SEEDERS[library]).kmeans_plusplus
+    runs: list[tuple[float, Any]] = []
+    while len(runs) < 3 or (len(runs) < 1000 and sum(elapsed for elapsed, _ in runs) < seconds):
+        runs.append(timed(lambda: seed(X, k, random_state=len(runs))[1]))
+    # The inertia waits until the timing is over, as NumPy's threads spin for a while after they work.
+    inertias = [inertia(X, X[rows].toarray() if sparse.issparse(X) else X[rows]) for _, rows in runs]
+    return {
+        "seeding": statistics.median(elapsed for elapsed, _ in runs),
+        "inertia": statistics.mean(inertias),
+        "error": statistics.stdev(inertias) / len(inertias) ** 0.5,
+    }
+
+
+def main(task: str, library: str, workload: str, threads: str, seconds: str) -> None:
+    X, k = load(workload)
+    if task == "seeding":
+        figures = measure_seeding(library, X, k, 4 * float(seconds))
+    else:
+        figures = measure_steps(library, X, k, int(threads), float(seconds))
+    print("\n" + json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

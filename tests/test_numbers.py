@@ -1,0 +1,71 @@
+"""Values on which float arithmetic goes wrong."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import STORAGES, blobs, squared_distances
+
+from kmeans_c import KMeans
+
+pytestmark = pytest.mark.parametrize("storage", STORAGES)
+
+
+def same_partition(labels, groups):
+    return len(set(zip(labels, groups, strict=True))) == len(set(labels)) == len(set(groups))
+
+
+def test_close_float32_positions_get_the_nearest_centre(storage):
+    groups = np.arange(2000) % 4
+    corners = np.array([48.85, 122.35]) + 0.003 * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    X = np.random.default_rng(0).normal(corners[groups], 0.0003).astype(np.float32)
+    model = KMeans(4, random_state=0).fit(storage(X))
+    assert_array_equal(model.predict(storage(X)), squared_distances(X, model.cluster_centers_).argmin(axis=1))
+    assert same_partition(model.labels_, groups)
+
+
+def test_epoch_seconds_get_exact_labels_and_distances(storage):
+    groups = np.arange(3000) % 3
+    X = np.random.default_rng(0).normal(1.75e9 + 5 * groups, 0.3)[:, None]
+    model = KMeans(3, random_state=0).fit(storage(X))
+    assert same_partition(model.labels_, groups)
+    assert_allclose(model.transform(storage(X)), np.sqrt(squared_distances(X, model.cluster_centers_)), rtol=1e-9)
+
+
+def test_a_small_value_that_the_row_lacks_still_counts_beside_a_large_one(storage):
+    model = KMeans(2)
+    model.cluster_centers_ = np.array([[1.1e15, 3.3e14, 2e-9, 0], [1.1e15, 3.3e14, 0, 1e-9]])
+    labels, distances = model.predict(storage(np.array([[1.1e15, 3.3e14, 0, 0]])), return_distance=True)
+    assert labels.tolist() == [1]
+    assert distances == pytest.approx([1e-9], rel=1e-12, abs=0)
+
+
+def test_millions_of_float32_rows_match_a_wide_sum(storage):
+    X = np.random.default_rng(0).normal(1000, 1, (3_000_000, 1)).astype(np.float32)
+    model = KMeans(1).fit(storage(X))
+    assert model.cluster_centers_[0, 0] == np.float32(X.mean(dtype=np.longdouble))
+    assert model.inertia_ == pytest.approx(squared_distances(X, model.cluster_centers_).sum(), rel=1e-13)
+
+
+@pytest.mark.parametrize("columns", [2, 11])
+def test_outliers_that_pass_through_a_cluster_leave_no_trace(storage, columns):
+    X = blobs(1000, columns, 1)
+    X[[5, 6, 7]] = [[1.1e60], [1.3e40], [1.7e20]]
+    start = np.vstack([X[0], np.full((3, columns), -1e70)])
+    model = KMeans(4, init=start, tol=0).fit(storage(X))
+    assert_allclose(model.cluster_centers_[0], np.delete(X, [5, 6, 7], axis=0).mean(axis=0), rtol=1e-13)
+
+
+@pytest.mark.parametrize("columns", [2, 11])
+@pytest.mark.parametrize(("dtype", "scale"), [("f4", 1e30), ("f4", 1e-36), ("f8", 1e140), ("f8", 1e-135)])
+def test_extreme_scales_give_the_right_partition(storage, columns, dtype, scale):
+    groups = np.arange(300) % 3
+    X = (np.random.default_rng(0).normal(groups[:, None], 0.01, (300, columns)) * scale).astype(dtype)
+    assert same_partition(KMeans(3, random_state=0).fit(storage(X)).labels_, groups)
+
+
+@pytest.mark.parametrize("columns", [2, 11])
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+@pytest.mark.parametrize("scale", [1e155, 1e200, 1e307, 1e-160, 1e-200, 1e-320])
+def test_squares_out_of_range_ask_for_rescaling(storage, columns, init, scale):
+    with pytest.raises(ValueError, match="rescale"):
+        KMeans(3, init=init, random_state=0).fit(storage(blobs(300, columns, 3) * scale))

@@ -1,0 +1,151 @@
+"""The library as a guest in someone else's process."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from oracle import bits, blobs
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from kmeans_c import KMeans
+from kmeans_c._threads import cgroup_cores, count_threads
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own interfaces")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
+    script = """
+        import os, signal
+        import numpy as np
+        from kmeans_c import KMeans
+        X = np.random.default_rng(0).random((50_000, 10))
+        def fit():
+            return KMeans(20, n_jobs=2, max_iter=5, random_state=0).fit(X).inertia_
+        before = fit()
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(fit() != before)
+        print(os.wait()[1], fit() == before)
+    """
+    assert run_python(script) == "0 True"
+
+
+@linux_only
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_ends_calls_that_would_take_hours(run_python, n_jobs):
+    # Rows and centres that all tie leave the screen nothing to rule out. How soon is in the benchmarks.
+    script = f"""
+        import os, signal, threading
+        import numpy as np
+        from kmeans_c import KMeans, kmeans_plusplus
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        same, varied = np.ones((2_000_000, 8), np.uint8), np.random.default_rng(0).random((2_000_000, 2))
+        model = KMeans(len(same), init=same, n_jobs={n_jobs})
+        model.cluster_centers_ = same
+        calls = model.fit, model.predict, lambda _: kmeans_plusplus(varied, len(varied), n_jobs={n_jobs})
+        for call in calls:
+            threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+            try:
+                call(same)
+            except KeyboardInterrupt:
+                print("stopped", hasattr(model, "labels_"))
+    """
+    assert run_python(script).splitlines() == ["stopped False"] * 3
+
+
+def test_python_threads_get_right_results_and_change_no_setting():
+    X = blobs(20_000, 12, 5)
+    before = threadpool_info()
+
+    def work(seed):
+        model = KMeans(10, random_state=seed, max_iter=10, n_jobs=1 + seed % 3).fit(X)
+        return bits(model), model.predict(X).tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(12))) == [work(seed) for seed in range(12)]
+    assert threadpool_info() == before
+
+
+def test_threadpoolctl_limits_the_default_but_not_an_explicit_count():
+    with threadpool_limits(1):
+        assert [count_threads(n_jobs) for n_jobs in (None, -1, -2, 3)] == [1, 1, 1, 3]
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("limit", "environment"),
+    [("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {}), ("", {"OMP_NUM_THREADS": "1"})],
+)
+def test_affinity_and_omp_num_threads_limit_the_default(run_python, limit, environment):
+    script = f"""
+        import os
+        import numpy as np
+        from kmeans_c import KMeans
+        {limit}
+        X, counts = np.random.default_rng(0).random((50_000, 10)), [len(os.listdir("/proc/self/task"))]
+        for n_jobs in None, 3:
+            KMeans(20, max_iter=2, n_jobs=n_jobs).fit(X)
+            counts.append(len(os.listdir("/proc/self/task")))
+        print(np.diff(counts).tolist())
+    """
+    assert run_python(script, **environment) == "[0, 2]"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, 1024),
+        ("0::/pod/box", {"pod/cpu.max": "300000 100000", "pod/box/cpu.max": "max 100000"}, 3),
+        ("2:cpu,cpuacct:/box", {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 1),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 1024),
+    ],
+)
+def test_cgroup_quotas_are_read(tmp_path, membership, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": membership}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cgroup_cores(tmp_path) == cores
+
+
+@pytest.mark.parametrize("modules", ["sklearn.cluster, kmeans_c", "kmeans_c, sklearn.cluster"])
+def test_another_openmp_runtime_may_be_loaded_before_or_after(run_python, modules):
+    script = f"""
+        import numpy as np, {modules}
+        X = np.random.default_rng(0).random((20_000, 5))
+        fits = [module.KMeans(9, init=X[:9], max_iter=5).fit(X) for module in ({modules}, {modules})]
+        print(all(np.array_equal(fit.labels_, fits[0].labels_) for fit in fits))
+    """
+    assert run_python(script) == "True"
+
+
+@linux_only
+def test_a_request_that_cannot_fit_raises_memory_error_and_leaks_nothing(run_python):
+    script = """
+        import resource
+        import numpy as np
+        from kmeans_c import KMeans
+        def mapped():
+            return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        X = np.random.default_rng(0).random((1_000_000, 4))
+        model = KMeans(50_000, init=X[:50_000], algorithm="elkan", precompute_distances=True, n_jobs=1)
+        resource.setrlimit(resource.RLIMIT_AS, (mapped() + 2**30, -1))
+        sizes = []
+        for attempt in range(30):
+            try:
+                model.fit(X)
+            except MemoryError:
+                sizes.append(mapped())
+        print(len(sizes), sizes[-1] - sizes[9] < 2**20)
+    """
+    assert run_python(script) == "30 True"
+
+
+def test_an_error_while_printing_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", np.empty(0))
+    with pytest.raises(AttributeError, match="write"):
+        KMeans(2, verbose=1).fit(blobs(50, 2, 2))
