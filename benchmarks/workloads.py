@@ -89,7 +89,7 @@ def news(folder: Path | None) -> Any:
             "give --data a folder with newsgroups_counts.npz, the term counts of 20 Newsgroups as saved by "
             "scipy.sparse.save_npz (the texts are at qwone.com/~jason/20Newsgroups)"
         )
-    return TfidfTransformer().fit_transform(sparse.load_npz(folder / "newsgroups_counts.npz")).sorted_indices()
+    return TfidfTransformer().fit_transform(sparse.load_npz(folder / "newsgroups_counts.npz"))
 
 
 BUILDERS: dict[str, Callable[[Path | None], Any]] = {

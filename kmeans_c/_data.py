@@ -1,4 +1,4 @@
-"""Data as users hold it, turned into what the core reads: a C-ordered array or canonical CSR."""
+"""Data as users hold it, turned into what the core reads: a C-ordered array or CSR without duplicates."""
 
 import datetime
 from collections.abc import Sequence
@@ -116,7 +116,7 @@ def from_frame(frame: Any, columns: Sequence[Any]) -> Array:
 
 
 def compressed_arrays(matrix: Any) -> tuple[Array, Array, bool]:
-    """The checked offsets and indices of CSR or CSC, and whether they are canonical."""
+    """The checked offsets and indices of CSR or CSC, and whether they are free of duplicates."""
     runs, length = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
     offsets, indices = matrix.indptr, matrix.indices
     if not offsets.dtype == indices.dtype == np.int32:
@@ -126,7 +126,7 @@ def compressed_arrays(matrix: Any) -> tuple[Array, Array, bool]:
     order = bindings.inspect_sparse(offsets, indices[: len(matrix.data)], length) if shaped else "corrupt"
     if order == "corrupt":
         raise ValueError(f"X is a damaged sparse matrix: its indices or offsets are out of range for {matrix.shape}.")
-    return offsets, indices, order == "canonical"
+    return offsets, indices, order == "readable"
 
 
 def from_sparse(matrix: Any) -> Any:
@@ -138,9 +138,9 @@ def from_sparse(matrix: Any) -> Any:
     elif matrix.format == "coo":
         matrix = sparse.coo_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
     matrix = matrix.tocsr()
-    offsets, indices, canonical = compressed_arrays(matrix)
+    offsets, indices, distinct = compressed_arrays(matrix)
     values = in_native_order(to_numbers(matrix.data, "X"))
-    if canonical and values is matrix.data and offsets is matrix.indptr and indices is matrix.indices:
+    if distinct and values is matrix.data and offsets is matrix.indptr and indices is matrix.indices:
         return matrix
     matrix = sparse.csr_array((values, indices, offsets), shape=matrix.shape, copy=True)
     matrix.sum_duplicates()

@@ -105,7 +105,7 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     matrix.indices, matrix.offsets, matrix.wide_indices = address(indices), address(offsets), indices.itemsize == 8
     with nogil:
         order = rows.inspect_sparse(&matrix, stored)
-    return "canonical" if order == rows.CANONICAL else "unsorted" if order == rows.UNSORTED else "corrupt"
+    return "readable" if order == rows.READABLE else "repeated" if order == rows.REPEATED else "corrupt"
 
 
 def fit(X, weights, start, centres, labels, Py_ssize_t runs, uint64_t seed, Py_ssize_t max_iter, double tol,

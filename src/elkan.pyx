@@ -72,9 +72,8 @@ cdef void open_bounds(Bounds* bounds, const Search* search, int group_size) noex
     bounds.travel = <float*>allocate(job, bounds.groups, sizeof(float))
     bounds.moves = <float*>allocate(job, k, sizeof(float))
     bounds.rows = allocate_scratch(job, 4 * (rows.block_rows + PANEL), sizeof(float))
-    if bounds.groups > 1:
-        bounds.visits = allocate_scratch(
-            job, 2 * (most_visits(bounds, rows.block_rows) + rows.block_rows + PANEL), sizeof(int32_t))
+    bounds.visits = allocate_scratch(
+        job, 2 * (most_visits(bounds, rows.block_rows) + rows.block_rows + PANEL), sizeof(int32_t))
 
 
 cdef void note_moves(Bounds* bounds, const double* shifts) noexcept nogil:
@@ -105,9 +104,8 @@ cdef Work open_work(const Bounds* bounds, Block* block, int32_t* labels) noexcep
     work.own_low = work.least + work.stride + PANEL
     work.own_high = work.own_low + work.stride + PANEL
     work.active = <int32_t*>(work.own_high + work.stride + PANEL)
-    if bounds.groups > 1:
-        work.visit_rows = <int32_t*>own(bounds.visits, block.thread)
-        work.visit_groups = work.visit_rows + most_visits(bounds, work.stride) + work.stride + PANEL
+    work.visit_rows = <int32_t*>own(bounds.visits, block.thread)
+    work.visit_groups = work.visit_rows + most_visits(bounds, work.stride) + work.stride + PANEL
     return work
 
 
@@ -243,7 +241,7 @@ cdef void relabel_block(const Bounds* bounds, Block* block, int32_t* labels) noe
     if not bounds.valid:
         refresh(&work, work.screen.in_order, block.count)
         return
-    tiles.grow_bounds(work.upper, work.labels, bounds.moves, block.count)
+    tiles.grow_bounds(work.upper, work.labels, bounds.moves, <int>bounds.search.packed.centres.count, block.count)
     tiles.least_bounds(work.lower, work.stride, bounds.travel, bounds.groups, block.count, work.least)
     cdef Py_ssize_t active = tiles.list_within(work.least, 0, work.upper, block.count, work.active)
     if bounds.groups == 1 or active == 0:

@@ -25,10 +25,10 @@ cdef inline char* aligned(char* address, uintptr_t size) noexcept nogil:
 
 
 cdef void* allocate(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
-    """Zeroed memory on a cache line, which a tile may overrun by one line."""
+    """Zeroed memory on a cache line, which a tile may overrun by two lines."""
     cdef char* memory = NULL
     if job.status == OK and <double>count * size < 2.0 ** 60:
-        memory = <char*>calloc(count * size + 3 * LINE, 1)
+        memory = <char*>calloc(count * size + 4 * LINE, 1)
     if memory == NULL:
         fail(job, NO_MEMORY)
         return NULL
@@ -42,7 +42,7 @@ cdef void* allocate(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
 
 
 cdef Scratch allocate_scratch(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t stride = (count * size // LINE + 3) * LINE
+    cdef Py_ssize_t stride = (count * size // LINE + 4) * LINE
     return Scratch(<char*>allocate(job, job.threads, stride), stride)
 
 

@@ -14,6 +14,10 @@ cdef struct Tally:
     double size_passed, weight_passed  # of all that came and went, which bounds the drift
 
 
+cdef struct Move:
+    int32_t id, source, target
+
+
 # Weighted sums for each cluster, kept up to date from the rows that move.
 cdef struct Means:
     Job* job
@@ -25,8 +29,7 @@ cdef struct Means:
     Py_ssize_t tally_bytes, errors_at
     bint used
     int32_t* counted  # each row's cluster, once the listed moves are applied
-    int32_t* move_rows  # for each block: the rows that moved, and where from
-    int32_t* move_sources
+    Move* moves  # listed at the start of each block
     Py_ssize_t* move_counts
     double* shifts  # for each centre: its last move, squared
 

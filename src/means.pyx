@@ -12,7 +12,7 @@ from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, cen
 from kmeans_c._core.centres cimport next_column, open_centres, support_column, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
-from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, weight_of
+from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.threads cimport run_tasks, stopped, worth_threads
 from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, tiles
 
@@ -21,7 +21,7 @@ cdef enum:
     NOWHERE = -1
     MOST_STRIPES = 32
     ROWS_PER_TALLY = 256  # so that merging the stripes stays cheap beside a step
-    LOOK_AHEAD = 6
+    QUEUE = 32
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
@@ -40,12 +40,12 @@ cdef void open_means(Job* job, Means* means, const Rows* rows, Centres* centres,
     means.job, means.rows, means.centres, means.single, means.used = job, rows, centres, single, False
     # Sparse centres have one record of their support, so one task must own each.
     means.stripes = 1 if centres.sparse else max(1, min(rows.data.count // (ROWS_PER_TALLY * k), MOST_STRIPES, rows.blocks))
-    means.errors_at = centres.columns if centres.columns < FEW_COLUMNS else padded(centres.columns, 8)
-    means.tally_bytes = 64 + padded(2 * means.errors_at * sizeof(double), 64)
+    # A sparse row touches scattered sums, so each has its error beside it.
+    means.errors_at = 1 if centres.sparse else padded(centres.columns, 8 if centres.columns > 4 else 4)
+    means.tally_bytes = 64 + 2 * padded(centres.columns, 8 if centres.columns > 4 else 4) * sizeof(double)
     means.tallies = <char*>allocate(job, means.stripes * k, means.tally_bytes)
     means.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
-    means.move_rows = <int32_t*>allocate(job, slots, sizeof(int32_t))
-    means.move_sources = <int32_t*>allocate(job, slots, sizeof(int32_t))
+    means.moves = <Move*>allocate(job, slots, sizeof(Move))
     means.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
     means.shifts = <double*>allocate(job, k, sizeof(double))
 
@@ -72,10 +72,10 @@ cdef void list_moves(Means* means, Py_ssize_t block, const int32_t* labels) noex
     """Notes which rows of a block changed cluster. Rows of no weight never count."""
     cdef Py_ssize_t i, id, first = block * means.rows.block_rows, count = 0
     cdef int32_t* counted = means.counted + first
-    cdef int32_t* ids = means.move_rows + first
+    cdef int32_t ids[MOST_BLOCK_ROWS]
     for i in range(tiles.list_changed(counted, labels + first, block_size(means.rows, block), ids)):
         id = ids[i]
-        ids[count], means.move_sources[first + count] = <int32_t>id, counted[id]
+        means.moves[first + count] = Move(<int32_t>id, counted[id], labels[first + id])
         counted[id] = labels[first + id]
         count += weight_of(means.rows, first + id) > 0
     means.move_counts[block] = count
@@ -97,7 +97,7 @@ cdef inline void add_row(Means* means, Py_ssize_t stripe, Py_ssize_t j, const Ro
     cdef double size = 0
     if means.centres.sparse:
         for i in range(row.length):
-            add_exactly(sums + row.columns[i], errors + row.columns[i], weight * row.values[i])
+            add_exactly(sums + 2 * <Py_ssize_t>row.columns[i], errors + 2 * <Py_ssize_t>row.columns[i], weight * row.values[i])
             support_column(means.centres, j, row.columns[i])
             size += fabs(weight * row.values[i])
     else:
@@ -115,6 +115,20 @@ cdef inline void add_row(Means* means, Py_ssize_t stripe, Py_ssize_t j, const Ro
     tally.touched = True
 
 
+cdef struct Change:
+    Py_ssize_t row
+    int32_t source, target  # NOWHERE if it is another task's
+
+
+cdef inline void apply_change(Means* means, const Rows* rows, Py_ssize_t stripe, Change change,
+                              int thread) noexcept nogil:
+    cdef Row row = read_row(rows, change.row, thread)
+    if change.source != NOWHERE:
+        add_row(means, stripe, change.source, &row, -weight_of(rows, change.row))
+    if change.target != NOWHERE:
+        add_row(means, stripe, change.target, &row, weight_of(rows, change.row))
+
+
 cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     """Applies one stripe's moves to one share of the clusters."""
     cdef Means means = (<Means*>context)[0]
@@ -122,28 +136,30 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Py_ssize_t stripe = index // means.shares, share = index % means.shares
     cdef Py_ssize_t low = share * means.centres.count // means.shares
     cdef size_t width = (share + 1) * means.centres.count // means.shares - low
-    cdef Py_ssize_t block, first, count, m, i, ahead
-    cdef bint leaves, joins, scattered
-    cdef Row row
+    cdef size_t queued = 0, applied = 0, ahead = min(rows_ahead(&rows), QUEUE - 1)
+    cdef Py_ssize_t block, first, m
+    cdef Change queue[QUEUE]  # changes wait here while their rows come from memory
+    cdef Change change
     for block in range(stripe * rows.blocks // means.stripes, (stripe + 1) * rows.blocks // means.stripes):
-        first, count = block * rows.block_rows, means.move_counts[block]
         if block % 16 == 15 and stopped(means.job, thread):
             return
-        scattered = 2 * count < rows.block_rows and means.shares == 1
-        for m in range(min(LOOK_AHEAD, count) if scattered else 0):
-            prefetch_row(&rows, first + means.move_rows[first + m])
-        for m in range(first, first + count):
-            if scattered and m + LOOK_AHEAD < first + count:
-                prefetch_row(&rows, first + means.move_rows[m + LOOK_AHEAD])
-            i = first + means.move_rows[m]
-            leaves = <size_t>(means.move_sources[m] - low) < width
-            joins = <size_t>(means.counted[i] - low) < width
-            if leaves or joins:
-                row = read_row(&rows, i, thread)
-                if leaves:
-                    add_row(&means, stripe, means.move_sources[m], &row, -weight_of(&rows, i))
-                if joins:
-                    add_row(&means, stripe, means.counted[i], &row, weight_of(&rows, i))
+        first = block * rows.block_rows
+        for m in range(first, first + means.move_counts[block]):
+            change = Change(first + means.moves[m].id, means.moves[m].source, means.moves[m].target)
+            if <size_t>(change.source - low) >= width:
+                change.source = NOWHERE
+            if <size_t>(change.target - low) >= width:
+                change.target = NOWHERE
+            if change.source == change.target:
+                continue
+            prefetch_row(&rows, change.row)
+            queue[queued % QUEUE] = change
+            queued += 1
+            if queued > ahead:
+                apply_change(&means, &rows, stripe, queue[applied % QUEUE], thread)
+                applied += 1
+    for applied in range(applied, queued):
+        apply_change(&means, &rows, stripe, queue[applied % QUEUE], thread)
 
 
 cdef void apply_moves(Means* means) noexcept nogil:
@@ -172,7 +188,7 @@ cdef Tally merged_tally(const Means* means, Py_ssize_t j) noexcept nogil:
 
 
 cdef inline double merged_sum(const Means* means, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    cdef const double* sums = sums_of(tally_of(means, 0, j)) + column
+    cdef const double* sums = sums_of(tally_of(means, 0, j)) + (2 * column if means.centres.sparse else column)
     cdef Compensated total = Compensated(sums[0], sums[means.errors_at])
     cdef Py_ssize_t stripe
     for stripe in range(1, means.stripes):

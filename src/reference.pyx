@@ -1,12 +1,18 @@
 """The float64 reference distance for each storage, and the inertia that follows from it."""
 from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column, walk_centre
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, allocate, fail, free_since
-from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
+from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.threads cimport run_tasks
+from kmeans_c._core.tiles cimport pieces
+
+
+cdef enum:
+    WINDOW_WORDS = 1024
 
 
 cdef struct Measurement:
@@ -20,14 +26,21 @@ cdef struct Measurement:
 cdef double squares_outside(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
     """Sums the centre's squares over the columns that the row lacks, one by one."""
     cdef const double* centre = centre_of(centres, j)
-    cdef Walk walk = walk_centre(centres, j)
-    cdef Py_ssize_t column, i = 0
+    cdef Py_ssize_t window, column, words, i
+    cdef uint64_t lacked[WINDOW_WORDS]
     cdef double total = 0
-    while next_column(&walk, &column):
-        while i < row.length and row.columns[i] < column:
-            i += 1
-        if i == row.length or row.columns[i] != column:
+    cdef Walk walk
+    # A row's columns may come in any order, so they are struck from a copy of the support.
+    for window in range(pieces(centres.support_words, WINDOW_WORDS)):
+        words = min(WINDOW_WORDS, centres.support_words - window * WINDOW_WORDS)
+        memcpy(lacked, walk_centre(centres, j).support + window * WINDOW_WORDS, words * sizeof(uint64_t))
+        for i in range(row.length):
+            if row.columns[i] // 64 // WINDOW_WORDS == window:
+                lacked[row.columns[i] // 64 % WINDOW_WORDS] &= ~((<uint64_t>1) << (row.columns[i] & 63))
+        walk = Walk(&lacked[0], 0, 0, words)
+        while next_column(&walk, &column):
             total += centre[column] * centre[column]
+        centre += 64 * words
     return total
 
 
@@ -67,10 +80,12 @@ cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nog
     cdef Measurement* shared = <Measurement*>context
     cdef Rows rows = shared.rows[0]
     cdef Centres centres = shared.centres[0]
-    cdef Py_ssize_t i, first = block * rows.block_rows
+    cdef Py_ssize_t i, first = block * rows.block_rows, ahead = rows_ahead(&rows)
     cdef double squared, total = 0
     cdef Row row
     for i in range(first, first + block_size(&rows, block)):
+        if ahead < 8:
+            prefetch_row(&rows, min(i + ahead, rows.data.count - 1))
         row = read_row(&rows, i, thread)
         squared = distance(&row, &centres, shared.labels[i] if shared.labels != NULL else 0)
         total += weight_of(&rows, i) * squared

@@ -4,7 +4,12 @@ from kmeans_c._core.job cimport Job, Scratch, own
 from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT32, FLOAT64, ValueType, prefetch, tiles
 
 
-# The caller's data, which is only ever read: C-ordered, or canonical CSR.
+cdef enum:
+    RUN_VALUES = 512  # values read at a time, which stay in the first-level cache
+    MOST_BLOCK_ROWS = 2048
+
+
+# The caller's data, which is only ever read: C-ordered, or CSR with no column repeated in a row.
 cdef struct Matrix:
     Py_ssize_t count, columns
     const void* values
@@ -33,15 +38,14 @@ cdef struct Row:
 
 
 cdef enum Order:
-    CANONICAL
-    UNSORTED  # or with duplicates
+    READABLE
+    REPEATED  # a row may name a column twice
     CORRUPT
 
 
 cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil
 cdef double stored_values(const Matrix* data) noexcept nogil
 cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil
-cdef Row read_sparse(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil
 
 
 cdef inline Matrix dense_matrix(const void* values, ValueType type, Py_ssize_t count, Py_ssize_t columns) noexcept nogil:
@@ -74,18 +78,37 @@ cdef inline const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_
     return read_values(rows, first * rows.data.columns, count * rows.data.columns, <double*>own(rows.values, thread))
 
 
+cdef inline const int32_t* read_columns(const Rows* rows, Py_ssize_t start, Py_ssize_t count,
+                                        int thread) noexcept nogil:
+    if not rows.data.wide_indices:
+        return <const int32_t*>rows.data.indices + start
+    cdef int32_t* columns = <int32_t*>own(rows.indices, thread)
+    cdef Py_ssize_t i
+    for i in range(count):
+        columns[i] = <int32_t>(<const int64_t*>rows.data.indices)[start + i]
+    return columns
+
+
 cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
-    if rows.data.sparse:
-        return read_sparse(rows, index, thread)
-    return Row(read_run(rows, index, 1, thread), NULL, rows.data.columns)
+    if not rows.data.sparse:
+        return Row(read_run(rows, index, 1, thread), NULL, rows.data.columns)
+    cdef Py_ssize_t start = offset_of(&rows.data, index), length = offset_of(&rows.data, index + 1) - start
+    return Row(read_values(rows, start, length, <double*>own(rows.values, thread)),
+               read_columns(rows, start, length, thread), length)
 
 
 cdef inline void prefetch_row(const Rows* rows, Py_ssize_t index) noexcept nogil:
-    cdef const char* start = <const char*>rows.data.values + offset_of(&rows.data, index) * rows.value_size
-    cdef Py_ssize_t size = min(<Py_ssize_t>rows.mean_length * rows.value_size, 1024), at
-    for at in range(0, size, 64):
-        prefetch(start + at)
-    prefetch(start + size - 1)
+    """Asks for a row's first 4 KiB; the CPU follows a longer one by itself."""
+    cdef Py_ssize_t start = offset_of(&rows.data, index), length = offset_of(&rows.data, index + 1) - start
+    cdef Py_ssize_t index_size = 8 if rows.data.wide_indices else 4
+    prefetch(<const char*>rows.data.values + start * rows.value_size, min(length * rows.value_size, 4096))
+    if rows.data.sparse:
+        prefetch(<const char*>rows.data.indices + start * index_size, min(length * index_size, 4096))
+
+
+cdef inline Py_ssize_t rows_ahead(const Rows* rows) noexcept nogil:
+    """How many scattered rows to ask for before they are needed, to keep memory busy."""
+    return 1 + <Py_ssize_t>(3000 / (100 + rows.mean_length * rows.value_size))
 
 
 cdef inline double weight_of(const Rows* rows, Py_ssize_t index) noexcept nogil:

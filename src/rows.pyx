@@ -1,7 +1,8 @@
 """Dense or CSR data, served as float64 rows: in place where it can be, else converted."""
 from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport calloc, free
 
-from kmeans_c._core.job cimport Job, Scratch, allocate_scratch, own
+from kmeans_c._core.job cimport Job, Scratch, allocate_scratch
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, PANEL, UINT8, UINT16, UINT32
 from kmeans_c._core.tiles cimport ValueType, padded, pieces
 
@@ -11,34 +12,57 @@ ctypedef fused Index:
 
 
 cdef enum:
-    RUN_VALUES = 1024  # a run stays in the first-level cache
-    BLOCK_VALUES = 1 << 17  # and a narrowed block in the second
-    MOST_BLOCK_ROWS = 2048
+    BLOCK_VALUES = 1 << 17  # a narrowed block stays in the second-level cache
     FEWEST_BLOCKS = 16
+
+
+cdef Py_ssize_t count_descents(const Index* indices, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t piece, i, total = 0
+    cdef Index descents
+    # Counting in the indices' own width lets the compiler use vectors.
+    for piece in range(pieces(count, 1 << 20)):
+        descents = 0
+        for i in range(max(1, piece << 20), min(count, (piece + 1) << 20)):
+            descents += indices[i] <= indices[i - 1]
+        total += descents
+    return total
+
+
+cdef Order inspect_unsorted(const Matrix* data, const Index* offsets, const Index* indices) noexcept nogil:
+    cdef Index* last_seen = <Index*>calloc(data.columns, sizeof(Index))  # just past each column's last value
+    cdef bint repeated = last_seen == NULL
+    cdef Py_ssize_t row, i
+    cdef Index start
+    for row in range(data.count):
+        start = offsets[row]
+        for i in range(start, offsets[row + 1]):
+            if <size_t>indices[i] >= <size_t>data.columns:
+                free(last_seen)
+                return CORRUPT
+            if last_seen != NULL:
+                repeated |= last_seen[indices[i]] > start
+                last_seen[indices[i]] = <Index>(i + 1)
+    free(last_seen)
+    return REPEATED if repeated else READABLE
 
 
 cdef Order inspect_indices(const Matrix* data, const Index* offsets, const Index* indices,
                            Py_ssize_t stored) noexcept nogil:
-    cdef Py_ssize_t row, i, descents = 0, end = offsets[data.count]
-    cdef Index least = 0, most = 0
-    if offsets[0] != 0 or end > stored:
+    cdef Py_ssize_t row, start, end, descents = 0
+    if offsets[0] != 0:
         return CORRUPT
     for row in range(data.count):
-        if offsets[row + 1] < offsets[row]:
+        start, end = offsets[row], offsets[row + 1]
+        if not start <= end <= stored:
             return CORRUPT
-    for i in range(end):
-        least = min(least, indices[i])
-        most = max(most, indices[i])
-    if least < 0 or most >= data.columns:
-        return CORRUPT
-    # Indices may fall only where a row starts.
-    for i in range(1, end):
-        descents += indices[i] <= indices[i - 1]
-    for row in range(data.count):
-        i = offsets[row]
-        if 0 < i < offsets[row + 1]:
-            descents -= indices[i] <= indices[i - 1]
-    return UNSORTED if descents else CANONICAL
+        if start < end:
+            if indices[start] < 0 or indices[end - 1] >= data.columns:
+                return CORRUPT
+            descents += start > 0 and indices[start] <= indices[start - 1]
+    # If indices fall only where rows start, each row lies between its two ends.
+    if descents == count_descents(indices, offsets[data.count]):
+        return READABLE
+    return inspect_unsorted(data, offsets, indices)
 
 
 cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil:
@@ -73,23 +97,11 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     rows.block_rows = padded(max(1, min(rows.block_rows, data.count)), PANEL)
     rows.blocks = pieces(data.count, rows.block_rows)
 
-    if data.sparse:
+    if data.sparse and (data.type != FLOAT64 or data.wide_indices):
         for i in range(data.count):
             longest = max(longest, offset_of(data, i + 1) - offset_of(data, i))
     rows.values = Scratch(NULL, 0)
     if data.type != FLOAT64:
-        rows.values = allocate_scratch(job, longest if data.sparse else rows.run * data.columns, sizeof(double))
+        rows.values = allocate_scratch(job, max(longest, RUN_VALUES) if data.sparse else rows.run * data.columns, sizeof(double))
     if data.sparse and data.wide_indices:
         rows.indices = allocate_scratch(job, longest, sizeof(int32_t))
-
-
-cdef Row read_sparse(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
-    cdef Py_ssize_t i, start = offset_of(&rows.data, index)
-    cdef Py_ssize_t length = offset_of(&rows.data, index + 1) - start
-    cdef const double* values = read_values(rows, start, length, <double*>own(rows.values, thread))
-    if not rows.data.wide_indices:
-        return Row(values, <const int32_t*>rows.data.indices + start, length)
-    cdef int32_t* columns = <int32_t*>own(rows.indices, thread)
-    for i in range(length):
-        columns[i] = <int32_t>(<const int64_t*>rows.data.indices)[start + i]
-    return Row(values, columns, length)

@@ -33,7 +33,7 @@ cdef struct Packed:
     Centres* centres
     Narrow narrow
     double* inverses  # sparse only: from a centre to its direction
-    Scratch panel, scores, cosines
+    Scratch panel, scores, dots
 
 
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil

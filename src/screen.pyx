@@ -6,10 +6,11 @@ from libc.string cimport memcpy, memset
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, drop_column, next_column, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.reference cimport dense_distance
-from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, prefetch_row, read_row, read_run, stored_values
+from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row, read_columns
+from kmeans_c._core.rows cimport read_row, read_values, rows_ahead, stored_values
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport COORDINATES, COSINES, DIRECTIONS, FEW_COLUMNS, OVERREAD, PANEL
-from kmeans_c._core.tiles cimport Narrow, Ranking, padded, pieces, tiles
+from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, DOTS, FEW_COLUMNS, OVERREAD, PANEL
+from kmeans_c._core.tiles cimport Narrow, Ranking, padded, pieces, prefetch, tiles
 
 
 cdef enum:
@@ -77,32 +78,42 @@ cdef void choose_frame(Screen* screen) noexcept nogil:
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
     cdef Py_ssize_t columns = rows.data.columns, words = pieces(columns, 2)
     if rows.data.sparse:
-        return Narrow(COSINES, columns, 0, NULL, NULL, NULL)
+        # The stored values are narrowed as one long column.
+        return Narrow(COORDINATES, 1, 1, NULL, NULL, NULL)
     if columns < FEW_COLUMNS:
         return Narrow(COORDINATES, columns, columns, NULL, NULL, NULL)
     # Long rows start on a cache line, where the padding costs little.
     return Narrow(DIRECTIONS, columns, padded(words, OVERREAD) if words > 128 else words, NULL, NULL, NULL)
 
 
+cdef inline Py_ssize_t words_before(const Screen* screen, Py_ssize_t block) noexcept nogil:
+    cdef const Matrix* data = &screen.rows.data
+    cdef Py_ssize_t first = min(block * screen.rows.block_rows, data.count)
+    return offset_of(data, first) if data.sparse else first * screen.copy.stride
+
+
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
-    cdef Py_ssize_t i, copied_rows
+    cdef Py_ssize_t i, block, block_words = 0
     screen.job, screen.rows = job, rows
     screen.copy = narrow_form(rows)
+    cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
+    cdef Py_ssize_t stored_size = rows.value_size + (4 if rows.data.sparse else 0)
+    copy_bytes = min(copy_bytes, stored_values(&rows.data) * stored_size / 2 + 24.0 * rows.data.count)
     screen.copied_blocks = 0
+    for block in range(rows.blocks):
+        if 4.0 * (words_before(screen, block + 1) + (block + 1) * block_lengths) < copy_bytes:
+            screen.copied_blocks = block + 1
+        else:
+            block_words = max(block_words, words_before(screen, block + 1) - words_before(screen, block))
     screen.in_order = <int32_t*>allocate(job, rows.block_rows, sizeof(int32_t))
-    if not rows.data.sparse:
-        copy_bytes = min(copy_bytes, stored_values(&rows.data) * rows.value_size / 2 + 24.0 * rows.data.count)
-        copied_rows = <Py_ssize_t>(copy_bytes / (screen.copy.stride * sizeof(int32_t) + sizeof(float)))
-        screen.copied_blocks = rows.blocks if copied_rows >= rows.data.count else copied_rows // rows.block_rows
-        copied_rows = min(screen.copied_blocks * rows.block_rows, rows.data.count)
-        screen.origins = <double*>allocate(job, rows.run * rows.data.columns, sizeof(double))
-        screen.copy.words = <int32_t*>allocate(job, copied_rows, screen.copy.stride * sizeof(int32_t))
-        screen.copy.lengths = <float*>allocate(job, copied_rows, sizeof(float))
-        screen.copied = <uint8_t*>allocate(job, screen.copied_blocks, 1)
-        if screen.copied_blocks < rows.blocks:
-            screen.words = allocate_scratch(job, rows.block_rows * screen.copy.stride, sizeof(int32_t))
-            screen.lengths = allocate_scratch(job, rows.block_rows, sizeof(float))
+    screen.origins = <double*>allocate(
+        job, RUN_VALUES if rows.data.sparse else rows.run * rows.data.columns, sizeof(double))
+    screen.copy.words = <int32_t*>allocate(job, words_before(screen, screen.copied_blocks), sizeof(int32_t))
+    screen.copy.lengths = <float*>allocate(job, screen.copied_blocks * block_lengths, sizeof(float))
+    screen.copied = <uint8_t*>allocate(job, screen.copied_blocks, 1)
+    screen.words = allocate_scratch(job, block_words, sizeof(int32_t))
+    screen.lengths = allocate_scratch(job, block_lengths, sizeof(float))
     if job.status == OK:
         for i in range(rows.block_rows):
             screen.in_order[i] = <int32_t>i
@@ -111,35 +122,45 @@ cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_by
 
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Rows* rows = screen.rows
-    cdef Block block = Block(index, index * rows.block_rows, block_size(rows, index), thread, True, screen.copy)
+    cdef Block block = Block(index, index * rows.block_rows, block_size(rows, index), thread, False, screen.copy)
     if index < screen.copied_blocks:
-        block.narrow.words += block.first * block.narrow.stride
-        block.narrow.lengths += block.first
+        block.narrow.words += words_before(screen, index)
+        block.narrow.lengths += block.first if block.narrow.kind == DIRECTIONS else 0
         block.whole = screen.copied[index]
-    elif not rows.data.sparse:
+    else:
         block.narrow.words = <int32_t*>own(screen.words, thread)
         block.narrow.lengths = <float*>own(screen.lengths, thread)
-        block.whole = False
     return block
 
 
-cdef inline void narrow_run(const Screen* screen, Block* block, Py_ssize_t id, Py_ssize_t count) noexcept nogil:
-    cdef const double* values = read_run(screen.rows, block.first + id, count, block.thread)
-    tiles.narrow(values, count, screen.origins, screen.scale, &block.narrow, id)
+cdef void narrow_range(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    """Narrows the rows with ids from `first` to `end`, a run at a time."""
+    cdef const Rows* rows = screen.rows
+    cdef Py_ssize_t base = offset_of(&rows.data, block.first), width = block.narrow.columns
+    cdef Py_ssize_t at = offset_of(&rows.data, block.first + first), last = offset_of(&rows.data, block.first + end)
+    cdef Py_ssize_t count, run = RUN_VALUES if rows.data.sparse else rows.run, slot = (at - base) // width
+    cdef const double* values
+    while at < last:
+        count = run if at + run * width <= last else (last - at) // width
+        values = read_values(rows, at, count * width, <double*>own(rows.values, block.thread))
+        at += count * width
+        prefetch(<const char*>rows.data.values + at * rows.value_size, min(run * width, last - at) * rows.value_size)
+        tiles.narrow(values, count, screen.origins, screen.scale, &block.narrow, slot)
+        slot += count
 
 
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil:
     """Makes sure that the rows named are narrowed, which they must be before they are screened."""
-    cdef Py_ssize_t i, run = screen.rows.run
+    cdef Py_ssize_t i, ahead
     if block.whole:
         return
     if 2 * count < block.count:
+        ahead = rows_ahead(screen.rows)
         for i in range(count):
-            prefetch_row(screen.rows, block.first + ids[min(i + 4, count - 1)])
-            narrow_run(screen, block, ids[i], 1)
+            prefetch_row(screen.rows, block.first + ids[min(i + ahead, count - 1)])
+            narrow_range(screen, block, ids[i], ids[i] + 1)
         return
-    for i in range(pieces(block.count, run)):
-        narrow_run(screen, block, i * run, min(run, block.count - i * run))
+    narrow_range(screen, block, 0, block.count)
     block.whole = True
     if block.index < screen.copied_blocks:
         screen.copied[block.index] = True
@@ -150,11 +171,11 @@ cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) no
     cdef Py_ssize_t k = centres.count, runs = k, panel_words = screen.copy.stride
     packed.screen, packed.centres, packed.narrow = screen, centres, screen.copy
     if centres.sparse:
-        # Transposed. A run of under a vector is read along with those after it.
+        # Transposed, in runs that do not straddle cache lines.
         packed.narrow.stride = padded(k, 16 if k > 8 else 8 if k > 4 else 4)
         runs, panel_words = centres.columns, padded(k, OVERREAD)
         packed.inverses = <double*>allocate(job, k, sizeof(double))
-        packed.cosines = allocate_scratch(job, PANEL * (panel_words + 2), sizeof(float))
+        packed.dots = allocate_scratch(job, PANEL * (panel_words + 2), sizeof(float))
     elif packed.narrow.kind == DIRECTIONS:
         packed.narrow.stride = padded(packed.narrow.stride, OVERREAD)
     packed.narrow.words = <int32_t*>allocate(job, runs, packed.narrow.stride * sizeof(int32_t))
@@ -194,14 +215,15 @@ cdef void pack(Packed* packed) noexcept nogil:
     """Brings the narrow centres up to date."""
     cdef Centres* centres = packed.centres
     cdef Job* job = packed.screen.job
-    cdef double cycles = 0
+    cdef double length, cycles = 0
     cdef Py_ssize_t j
     if job.status != OK:
         return
     if centres.sparse:
         for j in range(centres.count):
-            packed.narrow.lengths[j] = tiles.clamp_length(
-                sqrt(centres.norms[j].sum + centres.norms[j].error), packed.screen.scale, &packed.inverses[j])
+            length = sqrt(centres.norms[j].sum + centres.norms[j].error)
+            packed.narrow.lengths[j] = tiles.clamp_length(length * packed.screen.scale)
+            packed.inverses[j] = 1 / length if packed.narrow.lengths[j] > 0 else 0
             cycles += centres.changed[j] * (10.0 * centres.nonzeros[j] + centres.support_words)
         run_tasks(job, pack_sparse_task, packed, pieces(centres.support_words, PACK_WORDS), cycles)
     else:
@@ -216,16 +238,17 @@ cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32
     if not packed.centres.sparse:
         return tiles.screen(&block.narrow, ids, count, &packed.narrow, first, k, panel, scores, ranking)
 
-    cdef const Screen* screen = packed.screen
-    cdef float* room = <float*>own(packed.cosines, block.thread)
-    cdef Narrow cosines = Narrow(COSINES, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
-    cdef Py_ssize_t i
-    cdef Row row
+    cdef const Rows* rows = packed.screen.rows
+    cdef float* room = <float*>own(packed.dots, block.thread)
+    cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
+    cdef Py_ssize_t i, start, length, base = offset_of(&rows.data, block.first)
     count = min(count, PANEL)
     for i in range(count):
-        row = read_row(screen.rows, block.first + ids[i], block.thread)
-        tiles.sparse_cosines(row.values, row.columns, row.length, screen.scale, &packed.narrow, first, k, &cosines, i)
-    return tiles.screen(&cosines, screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)
+        start = offset_of(&rows.data, block.first + ids[i])
+        length = offset_of(&rows.data, block.first + ids[i] + 1) - start
+        tiles.narrow_dots(<const float*>block.narrow.words + start - base, read_columns(rows, start, length, block.thread),
+                          length, &packed.narrow, first, k, &dots, i)
+    return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)
 
 
 cdef double screen_cycles(const Matrix* data, Py_ssize_t k) noexcept nogil:

@@ -11,7 +11,7 @@ from libc.string cimport memset
 from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres, open_centres, place_centre
 from kmeans_c._core.job cimport OK, Job, Scratch, allocate, allocate_scratch, free_since, own
 from kmeans_c._core.reference cimport distance, measure
-from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, weight_of
+from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.sampling cimport Sampler, draw_distinct, draw_row, level_odds, open_sampler
 from kmeans_c._core.sampling cimport sum_block, sum_panel, sum_whole_block, total_odds
 from kmeans_c._core.screen cimport Block, Packed, Screen, narrow_rows, open_block, open_packed, pack
@@ -126,7 +126,7 @@ cdef void try_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef Seeding* seeding = <Seeding*>context
     cdef Rows rows = seeding.rows[0]
     cdef int32_t* ids = <int32_t*>own(seeding.listed, thread)
-    cdef Py_ssize_t first = block * rows.block_rows, count = 0, panel, m, i
+    cdef Py_ssize_t first = block * rows.block_rows, ahead = rows_ahead(&rows), count = 0, panel, m, i
     cdef double* odds = seeding.sampler.odds
     cdef double nearer, gain = 0
     cdef uint32_t bits
@@ -137,12 +137,14 @@ cdef void try_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
             ids[count] = <int32_t>(panel * PANEL + lowest_bit(bits))
             count += 1
             bits &= bits - 1
+    for m in range(min(ahead, count)):
+        prefetch_row(&rows, first + ids[m])
     for m in range(count):
         i = first + ids[m]
         if seeding.undo:
             nearer = seeding.replaced[first + m]
         else:
-            prefetch_row(&rows, first + ids[min(m + 4, count - 1)])
+            prefetch_row(&rows, first + ids[min(m + ahead, count - 1)])
             row = read_row(&rows, i, thread)
             nearer = min(odds[i], distance(&row, &seeding.candidates, seeding.trying))
             gain += weight_of(&rows, i) * (odds[i] - nearer)

@@ -14,7 +14,7 @@ cdef extern from "tiles.h" nogil:
         FLOAT64, FLOAT32, FLOAT16, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64
 
     ctypedef enum NarrowKind:
-        COORDINATES, DIRECTIONS, COSINES
+        COORDINATES, DIRECTIONS, DOTS
 
     ctypedef struct Narrow:
         NarrowKind kind
@@ -38,9 +38,9 @@ cdef extern from "tiles.h" nogil:
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
-        float (*clamp_length)(double, double, double*) noexcept nogil
-        void (*sparse_cosines)(const double*, const int32_t*, ptrdiff_t, double, const Narrow*, int, int,
-                            const Narrow*, ptrdiff_t) noexcept nogil
+        float (*clamp_length)(double) noexcept nogil
+        void (*narrow_dots)(const float*, const int32_t*, ptrdiff_t, const Narrow*, int, int, const Narrow*,
+                            ptrdiff_t) noexcept nogil
         uint32_t (*screen)(const Narrow*, const int32_t*, ptrdiff_t, const Narrow*, int, int, int32_t*,
                         float*, Ranking*) noexcept nogil
         void (*screen_pairs)(const Narrow*, const int32_t*, const Narrow*, const int32_t*, ptrdiff_t,
@@ -49,19 +49,19 @@ cdef extern from "tiles.h" nogil:
         void (*add_gains)(const float*, int, const float*, const float*, float*, uint32_t*) noexcept nogil
         void (*group_bounds)(const float*, int, int, const int32_t*, const float*, float*, ptrdiff_t) noexcept nogil
         void (*ranking_bounds)(Ranking*, float) noexcept nogil
-        void (*grow_bounds)(float*, const int32_t*, const float*, ptrdiff_t) noexcept nogil
+        void (*grow_bounds)(float*, const int32_t*, const float*, int, ptrdiff_t) noexcept nogil
         void (*least_bounds)(const float*, ptrdiff_t, const float*, int, ptrdiff_t, float*) noexcept nogil
         ptrdiff_t (*list_within)(const float*, float, const float*, ptrdiff_t, int32_t*) noexcept nogil
         ptrdiff_t (*list_changed)(const int32_t*, const int32_t*, ptrdiff_t, int32_t*) noexcept nogil
         void (*distance_table)(const double*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t) noexcept nogil
         void (*sparse_dots)(const double*, const int32_t*, ptrdiff_t, const double*, double*) noexcept nogil
 
+    void prefetch(const void* start, ptrdiff_t bytes)
     const Tiles* supported_tiles(int index)
 
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t bits)
-    void prefetch "__builtin_prefetch"(const void* address)
 
 
 cdef const Tiles* tiles

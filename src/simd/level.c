@@ -3,6 +3,7 @@
 #include "narrow.h"
 #include "scan.h"
 #include "screen.h"
+#include "sparse.h"
 #include "transform.h"
 
 #define DEFINE_LEVEL(level)                   \
@@ -16,7 +17,7 @@
         .narrow = narrow,                     \
         .squared_norm = squared_norm,         \
         .clamp_length = clamp_length,         \
-        .sparse_cosines = sparse_cosines,     \
+        .narrow_dots = narrow_dots,           \
         .screen = screen,                     \
         .screen_pairs = screen_pairs,         \
         .list_contenders = list_contenders,   \

@@ -2,7 +2,7 @@
 #ifndef KMEANS_C_NARROW_H
 #define KMEANS_C_NARROW_H
 
-#include "exact.h"
+#include "vector.h"
 
 /* The length of a direction in int16 steps. By Cauchy-Schwarz no dot product can overflow. */
 #define UNIT 32767
@@ -22,15 +22,9 @@ static inline double squared_norm(const double *values, ptrdiff_t count) {
     return total(squares) + rest;
 }
 
-/* Returns the scaled length to store, and the factor that turns the vector into a direction. */
-static inline float clamp_length(double length, double scale, double *inverse) {
-    double scaled = length * scale;
-    if (scaled < SHORTEST) {
-        *inverse = 0;
-        return 0;
-    }
-    *inverse = 1 / length;
-    return (float)(scaled < FARTHEST ? scaled : FARTHEST);
+/* The length to store. A vector that gets 0 has no direction. */
+static inline float clamp_length(double scaled) {
+    return scaled < SHORTEST ? 0 : (float)(scaled < FARTHEST ? scaled : FARTHEST);
 }
 
 INLINE void narrow_coordinates(const double *restrict values, ptrdiff_t count,
@@ -42,81 +36,55 @@ INLINE void narrow_coordinates(const double *restrict values, ptrdiff_t count,
     }
 }
 
-INLINE void narrow_direction(const double *row, ptrdiff_t columns, const double *origin,
-                             double factor, char *out) {
-    ptrdiff_t last = columns - WIDE_LANES;
-    for (ptrdiff_t at = 0; at < last; at += WIDE_LANES)
-        store_rounded(out + 2 * at, (load_doubles(row + at) - load_doubles(origin + at)) * factor);
-    store_rounded(out + 2 * last, (load_doubles(row + last) - load_doubles(origin + last)) * factor);
+INLINE doubles offset_at(const double *row, const double *origin, ptrdiff_t at) {
+    return load_doubles(row + at) - load_doubles(origin + at);
 }
 
-/* Narrows `count` adjacent dense rows into `out`, from its row `first` on. `origins` holds the
+/* Unlike the reference distance, this may fuse and reorder. */
+INLINE double squared_length(const double *row, const double *origin, ptrdiff_t columns) {
+    doubles sums[4] = {{0}};
+    ptrdiff_t at = 0, last = columns - WIDE_LANES;
+#define ADD_SQUARES(sum, gap) do { doubles v = gap; sum = multiply_add_wide(v, v, sum); } while (0)
+    if (columns > 8 * WIDE_LANES) {
+        for (; at + 3 * WIDE_LANES < last; at += 4 * WIDE_LANES)
+            UNROLLED for (int i = 0; i < 4; i++) ADD_SQUARES(sums[i], offset_at(row, origin, at + i * WIDE_LANES));
+        sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; at < last; at += WIDE_LANES) ADD_SQUARES(sums[0], offset_at(row, origin, at));
+    ADD_SQUARES(sums[0], drop_first(offset_at(row, origin, last), at - last));
+    return total(sums[0]);
+}
+
+INLINE void narrow_direction(const double *row, ptrdiff_t columns, const double *origin, double factor, char *out) {
+    const ptrdiff_t last = columns - WIDE_LANES;
+    ptrdiff_t at = 0;
+#define ROUND(a, b) \
+    store_rounded(out + 2 * (a), offset_at(row, origin, a) * factor, out + 2 * (b), offset_at(row, origin, b) * factor)
+    for (; at + WIDE_LANES < last; at += LANES) ROUND(at, at + WIDE_LANES);
+    ROUND(at < last ? at : last, last);
+}
+
+/* Narrows `count` adjacent rows into `out`, from its row `first` on. `origins` holds the
  * origin once for each row. Padding is left as it is, and must be zero. */
 static void narrow(const double *values, ptrdiff_t count, const double *origins, double scale,
                    const Narrow *out, ptrdiff_t first) {
     const ptrdiff_t columns = out->columns, stride = out->stride;
     int32_t *words = out->words + first * stride;
-    if (out->kind == COORDINATES) {
+    if (out->kind != DIRECTIONS) {
         narrow_coordinates(values, count * columns, origins, scale, (float *)words);
         return;
     }
-    /* Several lengths at a time, so that their square roots and divisions overlap. */
-    for (ptrdiff_t done = 0; done < count; done += PANEL) {
-        ptrdiff_t end = count - done < PANEL ? count : done + PANEL;
-        double inverses[PANEL];
-        for (ptrdiff_t i = done; i < end; i++) {
-            double length = sqrt(squared_distance(values + i * columns, origins, columns));
-            out->lengths[first + i] = clamp_length(length, scale, &inverses[i - done]);
+    for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, values += WIDE_LANES * columns) {
+        const int rows = count - done < WIDE_LANES ? (int)(count - done) : WIDE_LANES;
+        doubles squares = {0};
+        UNROLLED for (int i = 0; i < WIDE_LANES; i++)
+            if (i < rows) squares[i] = squared_length(values + i * columns, origins, columns);
+        const doubles lengths = root_wide(squares), factors = UNIT / lengths;
+        for (int i = 0; i < rows; i++) {
+            float length = out->lengths[first + done + i] = clamp_length(lengths[i] * scale);
+            narrow_direction(values + i * columns, columns, origins, length > 0 ? factors[i] : 0,
+                             (char *)(words + (done + i) * stride));
         }
-        for (ptrdiff_t i = done; i < end; i++)
-            narrow_direction(values + i * columns, columns, origins, UNIT * inverses[i - done],
-                             (char *)(words + i * stride));
-    }
-}
-
-INLINE void add_cosines(const double *values, const int32_t *columns, ptrdiff_t count,
-                        double inverse, const float *table, ptrdiff_t stride, float slack,
-                        float *out, const int vectors) {
-    /* Two chains of sums hide the latency of the multiply-add where vectors are few. */
-    const int chains = vectors <= 4 ? 2 : 1;
-    floats sums[2][8] = {{{0}}};
-    ptrdiff_t i = 0;
-#define ADD_NONZERO(chain, i)                                                             \
-    UNROLLED for (int v = 0; v < vectors; v++) sums[chain][v] =                           \
-        multiply_add(all_floats((float)(values[i] * inverse)),                            \
-                     load_floats(table + columns[i] * stride + v * LANES), sums[chain][v])
-    for (; i + chains <= count; i += chains)
-        UNROLLED for (int chain = 0; chain < chains; chain++) ADD_NONZERO(chain, i + chain);
-    if (i < count) ADD_NONZERO(0, i);
-    UNROLLED for (int v = 0; v < vectors; v++)
-        store_floats(out + v * LANES, sums[0][v] + sums[1][v] + slack);
-}
-
-/* Upper bounds on a sparse row's cosines with centres first .. first + k, into row `slot` of `out`.
- * The centres' directions are stored transposed: one run of k values for each column. */
-static void sparse_cosines(const double *values, const int32_t *columns, ptrdiff_t count,
-                           double scale, const Narrow *centres, int first, int k,
-                           const Narrow *out, ptrdiff_t slot) {
-    double inverse;
-    out->lengths[slot] = clamp_length(sqrt(squared_norm(values, count)), scale, &inverse);
-    /* Float32 sums of over 2^19 terms have no useful bound. */
-    float slack = count < 1 << 19 ? (float)(count + 8) * 0x1.1p-24f : 2;
-    out->slacks[slot] = slack;
-    if (slack == 2 || !(inverse > 0)) count = 0;
-
-    const float *table = (const float *)centres->words + first;
-    float *cosines = (float *)out->words + slot * out->stride;
-    for (int done = 0; done < k; done += 8 * LANES) {
-        int vectors = (k - done + LANES - 1) / LANES;
-#define CASE(n)                                                                             \
-    case n:                                                                                 \
-        add_cosines(values, columns, count, inverse, table + done, centres->stride, slack,  \
-                    cosines + done, n);                                                     \
-        break
-        switch (vectors < 8 ? vectors : 8) {
-            CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); CASE(8);
-        }
-#undef CASE
     }
 }
 

@@ -73,9 +73,9 @@ static void ranking_bounds(Ranking *ranking, float travel) {
     }
 }
 
-static void grow_bounds(float *upper, const int32_t *labels, const float *moves, ptrdiff_t count) {
+static void grow_bounds(float *upper, const int32_t *labels, const float *moves, int k, ptrdiff_t count) {
     for (ptrdiff_t i = 0; i < count; i += LANES)
-        store_floats(upper + i, (load_floats(upper + i) + gather(moves, labels + i)) * ROUND_UP);
+        store_floats(upper + i, (load_floats(upper + i) + look_up(moves, k, load_ints(labels + i))) * ROUND_UP);
 }
 
 /* Each row's least lower bound over all groups, as it stands now. */

@@ -19,10 +19,10 @@ typedef struct {
 
 INLINE void rank(Leaders *leaders, int half, floats score, int centre) {
     if (leaders->scores) store_floats(leaders->scores + (ptrdiff_t)centre * PANEL + half * LANES, score);
-    floats best = leaders->best[half];
-    leaders->next[half] = lesser(leaders->next[half], greater(score, best));
-    leaders->label[half] = where_below(score, best, all_ints(centre), leaders->label[half]);
-    leaders->best[half] = lesser(best, score);
+    const floats before = leaders->best[half], after = lesser_score(before, score);
+    leaders->next[half] = lesser_score(leaders->next[half], greater_score(before, score));
+    leaders->label[half] = where_unequal(before, after, all_ints(centre), leaders->label[half]);
+    leaders->best[half] = after;
 }
 
 /* A bound this large may involve a point that was pulled in, so it says nothing. */
@@ -54,22 +54,30 @@ INLINE void score_coordinates(const int32_t *panel, const float *centres, int k,
         unless_clamped((leaders->best[half] - 2 * margin[half]) * (1 + 3 * RELATIVE_MARGIN));
 }
 
-/* The law of cosines, x^2 + c (c - 2 x cos), with the rows' terms worked out once. */
+/* The law of cosines as base + c (c + slope * dot), where c is a centre's length. */
 typedef struct {
     floats slope, base;
+    floats cross_error, own_error; /* an upper bound lies cross_error * c + own_error above, and a little more */
 } RowTerms;
 
-INLINE RowTerms row_terms(floats length, float cosine_unit) {
-    return (RowTerms){length * (-2 / cosine_unit), length * length * (1 - LENGTH_MARGIN) - TINY};
+INLINE RowTerms direction_terms(floats length, int32_t steps) {
+    const float unit = (float)UNIT * UNIT;
+    const floats square = length * length;
+    return (RowTerms){length * (-2 / unit), square * (1 - LENGTH_MARGIN) - TINY, length * (4 * (float)steps / unit),
+                      square * (2 * LENGTH_MARGIN) + 2 * TINY};
 }
 
-INLINE floats low_from_cosine(RowTerms row, floats cosine, floats centre) {
-    return multiply_add(multiply_add(cosine, row.slope, centre * (1 - LENGTH_MARGIN)), centre, row.base);
+INLINE RowTerms sparse_terms(floats square, floats slack) {
+    const floats margin = square * (slack + LENGTH_MARGIN) + TINY;
+    return (RowTerms){all_floats(-2), square - margin, root(square) * slack * 4, margin * 2};
 }
 
-INLINE floats high_from_low(floats low, floats row, floats centre, floats slack) {
-    floats squares = row * row + centre * centre;
-    return unless_clamped(low + (row * centre * slack * 4 + squares * (2 * LENGTH_MARGIN) + 2 * TINY));
+INLINE floats low_from_dot(RowTerms row, floats dot, floats centre) {
+    return multiply_add(multiply_add(dot, row.slope, centre * (1 - LENGTH_MARGIN)), centre, row.base);
+}
+
+INLINE floats high_from_low(RowTerms row, floats low, floats centre) {
+    return unless_clamped(low + ((row.cross_error + centre * (2 * LENGTH_MARGIN)) * centre + row.own_error));
 }
 
 /* Rounding moves a direction by at most sqrt(columns) / 2 steps, and a dot product by this. */
@@ -91,33 +99,32 @@ INLINE void score_directions(const int32_t *panel, ptrdiff_t words, const int32_
         }
     }
     UNROLLED for (int j = 0; j < batch; j++) EACH_HALF {
-        floats cosine = to_floats(pair_totals(sums[j][half]) + slack);
-        rank(leaders, half, low_from_cosine(rows[half], cosine, all_floats(lengths[first + j])), first + j);
+        floats dot = to_floats(pair_totals(sums[j][half]) + slack);
+        rank(leaders, half, low_from_dot(rows[half], dot, all_floats(lengths[first + j])), first + j);
     }
+}
+
+INLINE floats of_rows(const float *values, const int32_t *ids, int half) {
+    ids += half * LANES;
+    return look_up(values + ids[0], ids[LANES - 1] - ids[0] + 1, load_ints(ids) - ids[0]);
 }
 
 INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t *panel,
                            const Narrow *centres, int first, int k, Leaders *leaders,
                            floats high[2]) {
     const float *lengths = centres->lengths + first;
-    const float unit = rows->kind == COSINES ? 1 : (float)UNIT * UNIT;
-    floats length[2], slack[2];
     RowTerms terms[2];
-    EACH_HALF {
-        length[half] = gather(rows->lengths, ids + half * LANES);
-        terms[half] = row_terms(length[half], unit);
-    }
-    if (rows->kind == COSINES) {
-        EACH_HALF slack[half] = gather(rows->slacks, ids + half * LANES);
+    if (rows->kind == DOTS) {
+        EACH_HALF terms[half] = sparse_terms(of_rows(rows->lengths, ids, half), of_rows(rows->slacks, ids, half));
         for (int j = 0; j < k; j++) EACH_HALF {
-            floats cosine = load_floats(panel + (ptrdiff_t)j * STRIP + half * LANES);
-            rank(leaders, half, low_from_cosine(terms[half], cosine, all_floats(lengths[j])), j);
+            floats dot = load_floats(panel + (ptrdiff_t)j * STRIP + half * LANES) + terms[half].cross_error / 4;
+            rank(leaders, half, low_from_dot(terms[half], dot, all_floats(lengths[j])), j);
         }
     } else {
         const ptrdiff_t words = (rows->columns + 1) / 2, stride = centres->stride;
         const int32_t *directions = centres->words + first * stride, steps = dot_slack(rows->columns);
         int j = 0;
-        EACH_HALF slack[half] = all_floats((float)steps / unit);
+        EACH_HALF terms[half] = direction_terms(of_rows(rows->lengths, ids, half), steps);
 #define SCORE(batch)                    \
     for (; j + batch <= k; j += batch) \
     score_directions(panel, words, directions, stride, lengths, j, steps, terms, leaders, batch)
@@ -126,11 +133,7 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
         SCORE(2);
         SCORE(1);
     }
-    EACH_HALF {
-        int32_t labels[LANES];
-        store_ints(labels, leaders->label[half]);
-        high[half] = high_from_low(leaders->best[half], length[half], gather(lengths, labels), slack[half]);
-    }
+    EACH_HALF high[half] = high_from_low(terms[half], leaders->best[half], look_up(lengths, k, leaders->label[half]));
 }
 
 /* Turns a strip of rows on its side, and asks for the rows that come a panel later. */
@@ -141,9 +144,9 @@ INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *la
         UNROLLED for (int i = 0; i < LANES; i++)
             from[i] = rows->words + ids[half * LANES + i] * rows->stride;
         for (ptrdiff_t w = 0; w < words; w += 4) {
-            if (later && w % 16 == 0)
-                for (int i = 0; i < LANES; i++)
-                    __builtin_prefetch(rows->words + later[half * LANES + i] * rows->stride + w, 0, 2);
+            if (later && (w % 16 == 0 || w + 4 >= words) && words > 4)
+                UNROLLED for (int i = 0; i < LANES; i++)
+                    __builtin_prefetch(rows->words + later[half * LANES + i] * rows->stride + w + (w % 16 ? 3 : 0));
             ints turned[4];
             transpose_words(from, w, turned);
             UNROLLED for (int i = 0; i < 4; i++)
@@ -152,18 +155,18 @@ INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *la
     }
 }
 
-/* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, and
+/* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, rising, and
  * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
  * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; `out` may be NULL too. */
 static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
                        const Narrow *centres, int first, int k, int32_t *panel, float *scores,
                        Ranking *out) {
     const NarrowKind kind = rows->kind;
-    const ptrdiff_t words = kind == COSINES ? k : kind == DIRECTIONS ? (rows->columns + 1) / 2 : rows->columns;
-    const int look_ahead = kind == DIRECTIONS && words > 8 && count >= 2 * PANEL;
+    const ptrdiff_t words = kind == DOTS ? k : kind == DIRECTIONS ? (rows->columns + 1) / 2 : rows->columns;
+    const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL;
     int32_t padded[PANEL];
     if (count < PANEL) {
-        for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : 0];
+        for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : count - 1];
         ids = padded;
     }
     uint32_t undecided = 0;
@@ -199,7 +202,6 @@ static void screen_pairs(const Narrow *rows, const int32_t *ids, const Narrow *c
                          const int32_t *labels, ptrdiff_t count, float *low, float *high) {
     const ptrdiff_t words = (rows->columns + 1) / 2;
     const int32_t steps = dot_slack(rows->columns);
-    const float unit = (float)UNIT * UNIT;
     for (ptrdiff_t done = 0; done < count; done += LANES) {
         int32_t dots[LANES] = {0};
         float row_lengths[LANES] = {0}, centre_lengths[LANES] = {0};
@@ -219,9 +221,10 @@ static void screen_pairs(const Narrow *rows, const int32_t *ids, const Narrow *c
                     sums[i] = add_pairs(sums[i], load_ints(row[i] + w), load_ints(centre[i] + w));
             UNROLLED for (int i = 0; i < 4; i++) dots[at + i] = total_ints(pair_totals(sums[i]));
         }
-        floats row = load_floats(row_lengths), centre = load_floats(centre_lengths);
-        floats bound = low_from_cosine(row_terms(row, unit), to_floats(load_ints(dots) + steps), centre);
+        const RowTerms terms = direction_terms(load_floats(row_lengths), steps);
+        const floats centre = load_floats(centre_lengths);
+        const floats bound = low_from_dot(terms, to_floats(load_ints(dots) + steps), centre);
         store_floats(low + done, bound);
-        store_floats(high + done, high_from_low(bound, row, centre, all_floats((float)steps / unit)));
+        store_floats(high + done, high_from_low(terms, bound, centre));
     }
 }

@@ -22,7 +22,7 @@ typedef enum {
 typedef enum {
     COORDINATES, /* float32 coordinates, for few columns */
     DIRECTIONS,  /* the row's direction as pairs of int16, beside its length */
-    COSINES,     /* a sparse row's float32 cosine with each centre, beside its length */
+    DOTS,        /* a sparse row's float32 dot product with each centre's direction, beside its squared length */
 } NarrowKind;
 
 /* Rows or centres, moved to an origin, scaled and narrowed. */
@@ -32,7 +32,7 @@ typedef struct {
     ptrdiff_t stride; /* in words */
     int32_t *words;
     float *lengths;
-    float *slacks; /* COSINES only: how far each row's cosines may be off */
+    float *slacks; /* DOTS only: the relative error of each row's sums */
 } Narrow;
 
 /* For each row of a panel: the best centre, and bounds on scaled squared distances. */
@@ -58,10 +58,11 @@ typedef struct {
     void (*narrow)(const double *values, ptrdiff_t count, const double *origins, double scale,
                    const Narrow *out, ptrdiff_t first);
     double (*squared_norm)(const double *values, ptrdiff_t count);
-    float (*clamp_length)(double length, double scale, double *inverse);
-    void (*sparse_cosines)(const double *values, const int32_t *columns, ptrdiff_t count,
-                           double scale, const Narrow *centres, int first, int k,
-                           const Narrow *out, ptrdiff_t slot);
+    float (*clamp_length)(double scaled);
+
+    /* sparse.h */
+    void (*narrow_dots)(const float *values, const int32_t *columns, ptrdiff_t count, const Narrow *centres,
+                        int first, int k, const Narrow *out, ptrdiff_t slot);
 
     /* screen.h */
     uint32_t (*screen)(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
@@ -78,7 +79,7 @@ typedef struct {
     void (*group_bounds)(const float *scores, int k, int group_size, const int32_t *labels,
                          const float *travel, float *table, ptrdiff_t stride);
     void (*ranking_bounds)(Ranking *ranking, float travel);
-    void (*grow_bounds)(float *upper, const int32_t *labels, const float *moves, ptrdiff_t count);
+    void (*grow_bounds)(float *upper, const int32_t *labels, const float *moves, int k, ptrdiff_t count);
     void (*least_bounds)(const float *table, ptrdiff_t stride, const float *travel, int groups,
                          ptrdiff_t count, float *least);
     ptrdiff_t (*list_within)(const float *values, float offset, const float *limits,
@@ -100,6 +101,14 @@ enum { SLAB = 16 };
 #define ROUND_UP (1.0f + 0x1p-21f)
 #define ROUND_DOWN (1.0f - 0x1p-21f)
 #define TINY 0x1p-76f
+
+/* Asks for every cache line of a range. Without the asm, GCC finds no effect and drops the loop. */
+static inline __attribute__((always_inline)) void prefetch(const void *start, ptrdiff_t bytes) {
+    for (uintptr_t line = (uintptr_t)start & ~(uintptr_t)63; line < (uintptr_t)start + bytes; line += 64) {
+        __builtin_prefetch((const void *)line);
+        __asm__ volatile("");
+    }
+}
 
 /* The levels that this CPU can run, slowest first; NULL past the last. */
 const Tiles *supported_tiles(int index);

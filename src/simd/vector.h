@@ -112,14 +112,21 @@ INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
 #endif
 }
 
-/* Rounds to the nearest int16, and stores WIDE_LANES of them. */
-INLINE void store_rounded(char *to, doubles v) {
+/* Rounds two vectors to the nearest int16, and stores each. */
+INLINE void store_rounded(char *to_a, doubles a, char *to_b, doubles b) {
 #if LANES == 16
-    __m128i shorts = _mm256_cvtepi32_epi16(_mm512_cvtpd_epi32(v));
+    /* Adding 1.5 * 2^52 leaves the rounded value in the low bits. */
+    const __m512i lows = _mm512_castsi256_si512(
+        _mm256_setr_epi16(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60));
+    __m512i shorts = _mm512_permutex2var_epi16((__m512i)(a + 0x1.8p52), lows, (__m512i)(b + 0x1.8p52));
+#elif LANES == 8
+    __m128i shorts = _mm_packs_epi32(_mm256_cvtpd_epi32(a), _mm256_cvtpd_epi32(b));
 #else
-    __m128i rounded = X86(cvtpd_epi32)(v), shorts = _mm_packs_epi32(rounded, rounded);
+    __m128i rounded = _mm_unpacklo_epi64(_mm_cvtpd_epi32(a), _mm_cvtpd_epi32(b));
+    __m128i shorts = _mm_packs_epi32(rounded, rounded);
 #endif
-    memcpy(to, &shorts, 2 * WIDE_LANES);
+    memcpy(to_a, &shorts, LANES);
+    memcpy(to_b, (char *)&shorts + LANES, LANES);
 }
 
 /* Four words from every fourth row. */
@@ -167,10 +174,10 @@ INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
                       vmlal_high_s16(sums.high, x, y)};
 }
 
-INLINE void store_rounded(char *to, doubles v) {
-    int64x2_t rounded = vcvtnq_s64_f64(v);
-    int16_t shorts[2] = {(int16_t)rounded[0], (int16_t)rounded[1]};
-    memcpy(to, shorts, sizeof shorts);
+INLINE void store_rounded(char *to_a, doubles a, char *to_b, doubles b) {
+    int16x4_t shorts = vmovn_s32(vmovn_high_s64(vmovn_s64(vcvtnq_s64_f64(a)), vcvtnq_s64_f64(b)));
+    memcpy(to_a, &shorts, LANES);
+    memcpy(to_b, (char *)&shorts + LANES, LANES);
 }
 
 INLINE void transpose_words(const int32_t *const *rows, ptrdiff_t word, ints out[4]) {
@@ -231,10 +238,52 @@ INLINE floats floats_where_below(floats a, floats b, floats then, floats otherwi
     return (floats)where_below(a, b, (ints)then, (ints)otherwise);
 }
 
-INLINE floats gather(const float *values, const int32_t *ids) {
-    floats v;
-    UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] = values[ids[lane]];
-    return v;
+/* Comparisons of scores. Read as integers, floats keep their order unless both are negative, and then
+ * either is a true lower bound. Twice as many of a CPU's ports compare integers. */
+#if LANES > 4
+INLINE floats lesser_score(floats a, floats b) { return (floats)X86(min_epi32)((native_ints)a, (native_ints)b); }
+INLINE floats greater_score(floats a, floats b) { return (floats)X86(max_epi32)((native_ints)a, (native_ints)b); }
+#else
+INLINE floats lesser_score(floats a, floats b) { return lesser(a, b); }
+INLINE floats greater_score(floats a, floats b) { return greater(a, b); }
+#endif
+
+INLINE ints where_unequal(floats a, floats b, ints then, ints otherwise) {
+#if LANES == 16
+    __mmask16 unequal = _mm512_cmpneq_epi32_mask((__m512i)a, (__m512i)b);
+    return (ints)_mm512_mask_mov_epi32((__m512i)otherwise, unequal, (__m512i)then);
+#else
+    ints equal = (ints)a == (ints)b;
+    return (otherwise & equal) | (then & ~equal);
+#endif
+}
+
+/* values[ids[lane]], for ids below `span`. A short span is read whole, and up to 32 values past it. */
+INLINE floats look_up(const float *values, ptrdiff_t span, ints ids) {
+#if LANES == 16
+    if (span <= 128) {
+        floats found = _mm512_permutex2var_ps(load_floats(values), (__m512i)ids, load_floats(values + 16));
+        for (int at = 32; at < span; at += 32) {
+            floats later = _mm512_permutex2var_ps(load_floats(values + at), (__m512i)ids, load_floats(values + at + 16));
+            found = _mm512_mask_mov_ps(found, _mm512_cmpge_epi32_mask((__m512i)ids, (__m512i)all_ints(at)), later);
+        }
+        return found;
+    }
+#elif LANES == 8
+    if (span <= 32) {
+        floats found = _mm256_permutevar8x32_ps(load_floats(values), (__m256i)ids);
+        for (int at = 8; at < span; at += 8) {
+            floats later = _mm256_permutevar8x32_ps(load_floats(values + at), (__m256i)ids);
+            found = _mm256_blendv_ps(later, found, (floats)(ids - at));
+        }
+        return found;
+    }
+#else
+    (void)span;
+#endif
+    floats found;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) found[lane] = values[ids[lane]];
+    return found;
 }
 
 /* The bits of a panel's mask that stand for real rows. */
