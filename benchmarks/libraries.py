@@ -60,7 +60,9 @@ def superkmeans(X: Any, start: Any, threads: int) -> Fit:
 
     rows = np.asarray(X, np.float32)
     settings = {"hierarchical": False, "sampling_fraction": 1.0, "early_termination": False}
-    model = SuperKMeans(len(start), X.shape[1], iters=STEPS, max_points_per_cluster=len(X), n_threads=threads, **settings)
+    model = SuperKMeans(
+        len(start), X.shape[1], iters=STEPS, max_points_per_cluster=len(X), n_threads=threads, **settings
+    )
     centres = model.train(rows)
     labels = model.assign_training_points(rows, centres)
     return Fit(centres, labels, lambda X: model.assign(np.asarray(X, np.float32), centres))

@@ -54,7 +54,9 @@ def inertia(X: Any, centres: Any, labels: Any = None) -> float:
         rows = X[first : first + CHUNK].astype(np.float64)
         scores = norms - 2 * (rows @ transposed)
         chosen = scores.argmin(axis=1) if labels is None else labels[first : first + CHUNK]
-        total += ((rows.data if sparse.issparse(rows) else rows) ** 2).sum() + scores[np.arange(len(chosen)), chosen].sum()
+        total += ((rows.data if sparse.issparse(rows) else rows) ** 2).sum() + scores[
+            np.arange(len(chosen)), chosen
+        ].sum()
     return total
 
 

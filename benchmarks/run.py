@@ -62,6 +62,7 @@ def steps_row(figures: Figures) -> dict[str, str]:
 
 
 def settings_row(figures: Figures) -> dict[str, str]:
+    memory, size = figures["kmeans-c"]["memory"], figures["data"]["bytes"]
     forced = min(figures[f"kmeans-c {algorithm}"]["steps"] for algorithm in ("lloyd", "elkan"))
     return {
         '"auto" to scikit-learn': f"{ratio(figures, 'steps', 'scikit-learn'):.1f}x",
@@ -69,7 +70,7 @@ def settings_row(figures: Figures) -> dict[str, str]:
         '"elkan" to its "elkan"': f"{ratio(figures, 'steps', 'scikit-learn elkan', 'kmeans-c elkan'):.1f}x",
         '"auto" to our best forced': f"{forced / figures['kmeans-c']['steps']:.2f}x",
         "Threads to one": f"{ratio(figures, 'steps', 'kmeans-c 1 thread'):.2f}x",
-        "Extra peak / data, MiB": f"{figures['kmeans-c']['memory'] / 2**20:.0f} / {figures['data']['bytes'] / 2**20:.0f}",
+        "Extra peak / data, MiB": f"{memory / 2**20:.0f} / {size / 2**20:.0f}",
     }
 
 
@@ -103,7 +104,9 @@ def size_in_bytes(X: Any) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}, or shape numbers; default: all ten")
+    parser.add_argument(
+        "workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}, or shape numbers; default: all ten"
+    )
     parser.add_argument("--data", type=Path, help="a folder with newsgroups_counts.npz")
     parser.add_argument("--sweep", type=int, nargs=2, metavar=("FIRST", "END"), help="a range of random shapes")
     parser.add_argument("--seeding", action="store_true", help="time kmeans_plusplus, not Lloyd steps and predict")

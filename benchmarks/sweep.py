@@ -35,7 +35,12 @@ def shape(number: int) -> tuple[Any, int, str]:
         length = log_uniform(rng, 3, 500) if is_sparse else log_uniform(rng, 1, 1500)
         columns = log_uniform(rng, 20 * length, 2e5) if is_sparse else length
         values, products = rows * length * (8 if is_sparse else 1), rows * length * k * (8 if is_sparse else 1)
-        if 4 * k <= rows and max(values, 3 * k * columns) < MOST_VALUES and products < MOST_PRODUCTS and rows * k < MOST_PAIRS:
+        if (
+            4 * k <= rows
+            and max(values, 3 * k * columns) < MOST_VALUES
+            and products < MOST_PRODUCTS
+            and rows * k < MOST_PAIRS
+        ):
             break
     groups = log_uniform(rng, max(2, k / 4), 2 * k) if clustered else 1
     if is_sparse:

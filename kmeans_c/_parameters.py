@@ -94,7 +94,7 @@ def check_start(start: Any, k: int, data: Data) -> Array:
             f"init must have the shape {(k, columns)}."
         )
     with np.errstate(over="ignore"):
-        return np.require(centres, data.width, "CA")
+        return np.require(centres, data.width, ["C", "A"])
 
 
 def call_init(init: Callable[..., ArrayLike], runs: int, k: int, data: Data, source: RandomSource) -> Array:

@@ -6,10 +6,10 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint64_t
 
-from kmeans_c._core cimport fit as fitting, predict as predicting, rows, transform as transforming
+from kmeans_c._core cimport fit as fitting, inspection, predict as predicting, rows, transform as transforming
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport NO_MEMORY, OK, OUT_OF_RANGE, POLL, SEEDED, SETTLED, STEPPED, UNDERFLOW
-from kmeans_c._core.job cimport WITHIN_TOLERANCE, Job, Report, Status
+from kmeans_c._core.job cimport WITHIN_TOLERANCE, Job, Report
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
 from kmeans_c._core.threads import allowed_threads, runtime as openmp_runtime
@@ -56,7 +56,8 @@ cdef rows.Matrix view(X, weights) except *:
     values = X.data if sparse else X
     dtype = values.dtype
     count, columns = X.shape
-    cdef rows.Matrix matrix = rows.dense_matrix(address(values), VALUE_TYPES[dtype.kind, dtype.itemsize], count, columns)
+    value_type = VALUE_TYPES[dtype.kind, dtype.itemsize]
+    cdef rows.Matrix matrix = rows.dense_matrix(address(values), value_type, count, columns)
     matrix.weights = <const double*>address(weights)
     if sparse:
         matrix.sparse, matrix.wide_indices = True, X.indices.itemsize == 8
@@ -101,11 +102,11 @@ cdef bint listen(void* context, const Report* report) noexcept nogil:
 def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     cdef rows.Matrix matrix = rows.dense_matrix(NULL, FLOAT64, len(offsets) - 1, columns)
     cdef Py_ssize_t stored = len(indices)
-    cdef rows.Order order
+    cdef inspection.Order order
     matrix.indices, matrix.offsets, matrix.wide_indices = address(indices), address(offsets), indices.itemsize == 8
     with nogil:
-        order = rows.inspect_sparse(&matrix, stored)
-    return "readable" if order == rows.READABLE else "repeated" if order == rows.REPEATED else "corrupt"
+        order = inspection.inspect_sparse(&matrix, stored)
+    return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
 
 
 def fit(X, weights, start, centres, labels, Py_ssize_t runs, uint64_t seed, Py_ssize_t max_iter, double tol,

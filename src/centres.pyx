@@ -1,9 +1,9 @@
 """The table of centres, in float64, and the ways in and out of it."""
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, allocate, fail, free_since
-from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_run
+from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate, fail, free_since
+from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_run, read_values
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
 
@@ -69,13 +69,16 @@ cdef void load_sparse(Centres* centres, Py_ssize_t j, const double* given) noexc
 cdef void load_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Transfer* transfer = <Transfer*>context
     cdef Centres* centres = transfer.centres
-    cdef const double* given = read_run(&transfer.given, j, 1, thread)
+    cdef double* centre = centre_of(centres, j)
+    cdef const double* given
     if centres.sparse:
-        load_sparse(centres, j, given)
-    elif centre_of(centres, j) != given:
-        memcpy(centre_of(centres, j), given, centres.columns * sizeof(double))
+        load_sparse(centres, j, read_run(&transfer.given, j, 1, thread))
+    else:
+        given = read_values(&transfer.given, j * centres.columns, centres.columns, centre)
+        if given != centre:
+            memcpy(centre, given, centres.columns * sizeof(double))
     finish_centre(centres, j)
-    if not (centres.norms[j].sum if centres.sparse else tiles.squared_norm(given, centres.columns)) <= LARGEST_SQUARE:
+    if not (centres.norms[j].sum if centres.sparse else tiles.squared_norm(centre, centres.columns)) <= LARGEST_SQUARE:
         fail(transfer.job, OUT_OF_RANGE)
 
 

@@ -12,7 +12,7 @@ cdef enum Algorithm:
     AUTO
 
 
-# Bounds on distances, in the screen's units. Centres share a lower bound in groups of adjacent indices.
+# Bounds on distances, in the screen's units. Centres share a lower bound in groups of adjacent slots.
 cdef struct Bounds:
     const Search* search
     int group_size, groups
@@ -26,6 +26,6 @@ cdef struct Bounds:
 
 
 cdef int choose_group_size(const Rows* rows, Py_ssize_t k, Algorithm algorithm, double table_bytes) noexcept nogil
-cdef void open_bounds(Bounds* bounds, const Search* search, int group_size) noexcept nogil
+cdef void open_bounds(Bounds* bounds, Search* search, int group_size) noexcept nogil
 cdef void note_moves(Bounds* bounds, const double* shifts) noexcept nogil
 cdef void relabel_block(const Bounds* bounds, Block* block, int32_t* labels) noexcept nogil

@@ -5,11 +5,11 @@ method, with different group sizes.
 """
 from libc.math cimport INFINITY, sqrt, sqrtf
 from libc.stdint cimport int32_t
-from libc.stdlib cimport atoi, getenv
 from libc.string cimport memcpy, memset
 
 from kmeans_c._core.job cimport Job, allocate, allocate_scratch, own
-from kmeans_c._core.nearest cimport Nearest, Search, nearest_of, rank_panel
+from kmeans_c._core.nearest cimport Search, nearest_of, rank_panel
+from kmeans_c._core.packing cimport Packed, group_close_centres, slot_of
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport Row, Rows, read_row
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, scaled_high, scaled_low, screen_cycles
@@ -36,7 +36,10 @@ cdef struct Work:
     int32_t* visit_groups
 
 
-cdef double visit_cycles(const Rows* rows, int group_size) noexcept nogil:
+cdef double visit_cycles(const Rows* rows, Py_ssize_t group_size, Py_ssize_t k) noexcept nogil:
+    """The rough cost of setting one picked row against one group."""
+    if group_size == k:
+        return 3 + screen_cycles(&rows.data, k)
     if group_size > 1:
         return 15 + 1.3 * screen_cycles(&rows.data, group_size)
     if rows.data.sparse or rows.data.columns < FEW_COLUMNS:
@@ -47,12 +50,18 @@ cdef double visit_cycles(const Rows* rows, int group_size) noexcept nogil:
 cdef int choose_group_size(const Rows* rows, Py_ssize_t k, Algorithm algorithm, double table_bytes) noexcept nogil:
     """How many centres share a lower bound, or 0 for no bounds."""
     cdef double most_groups = table_bytes / (sizeof(float) * rows.blocks * rows.block_rows)
-    cdef Py_ssize_t size = pieces(k, <Py_ssize_t>max(1.0, min(<double>k, most_groups)))
-    if getenv("GROUP") != NULL:
-        return <int>min(k, max(size, atoi(getenv("GROUP"))))
+    cdef Py_ssize_t smallest = pieces(k, <Py_ssize_t>max(1.0, min(<double>k, most_groups)))
+    cdef double cycles = screen_cycles(&rows.data, k)
     if algorithm != AUTO:
-        return <int>size if algorithm == ELKAN else 0
-    return <int>k
+        return <int>smallest if algorithm == ELKAN else 0
+    # A sparse row costs as much against one centre as against a vector of them.
+    if rows.data.sparse or cycles < 70:
+        return <int>k
+    # Single pairs are cheap only where a row fills many vectors.
+    if rows.data.columns >= 200 and smallest == 1:
+        return 1
+    # A group must be worth a visit, and the groups few enough to scan.
+    return <int>min(k, padded(<Py_ssize_t>max(<double>smallest, sqrt(<double>k), 8 * k / cycles), 8))
 
 
 cdef inline Py_ssize_t most_visits(const Bounds* bounds, Py_ssize_t count) noexcept nogil:
@@ -60,13 +69,15 @@ cdef inline Py_ssize_t most_visits(const Bounds* bounds, Py_ssize_t count) noexc
     return <Py_ssize_t>(count / bounds.visit_share)
 
 
-cdef void open_bounds(Bounds* bounds, const Search* search, int group_size) noexcept nogil:
+cdef void open_bounds(Bounds* bounds, Search* search, int group_size) noexcept nogil:
     cdef Job* job = search.packed.screen.job
     cdef const Rows* rows = search.packed.screen.rows
     cdef Py_ssize_t k = search.packed.centres.count
     bounds.search, bounds.group_size, bounds.groups = search, group_size, <int>pieces(k, group_size)
     bounds.valid = False
-    bounds.visit_share = visit_cycles(rows, group_size) / (screen_cycles(&rows.data, k) + 8.0 * bounds.groups / tiles.lanes)
+    if 1 < group_size < k and not rows.data.sparse:
+        group_close_centres(&search.packed, group_size)
+    bounds.visit_share = visit_cycles(rows, group_size, k) / (screen_cycles(&rows.data, k) + 8.0 * bounds.groups / tiles.lanes)
     bounds.upper = <float*>allocate(job, rows.blocks * rows.block_rows, sizeof(float))
     bounds.lower = <float*>allocate(job, rows.blocks * rows.block_rows, bounds.groups * sizeof(float))
     bounds.travel = <float*>allocate(job, bounds.groups, sizeof(float))
@@ -78,14 +89,15 @@ cdef void open_bounds(Bounds* bounds, const Search* search, int group_size) noex
 
 cdef void note_moves(Bounds* bounds, const double* shifts) noexcept nogil:
     """Loosens the bounds by each centre's squared shift. NULL means that the centres are new."""
-    cdef const Screen* screen = bounds.search.packed.screen
-    cdef Py_ssize_t g, j, k = bounds.search.packed.centres.count
+    cdef const Packed* packed = &bounds.search.packed
+    cdef Py_ssize_t g, slot, j
     cdef float longest
     bounds.valid = shifts != NULL
     for g in range(bounds.groups if bounds.valid else 0):
         longest = 0
-        for j in range(g * bounds.group_size, min(k, (g + 1) * bounds.group_size)):
-            bounds.moves[j] = sqrtf(scaled_high(screen, shifts[j])) * ROUND_UP
+        for slot in range(g * bounds.group_size, min(packed.centres.count, (g + 1) * bounds.group_size)):
+            j = slot if packed.order == NULL else packed.order[slot]
+            bounds.moves[j] = sqrtf(scaled_high(packed.screen, shifts[j])) * ROUND_UP
             longest = max(longest, bounds.moves[j])
         bounds.travel[g] = (bounds.travel[g] + longest) * ROUND_UP
         bounds.valid &= bounds.travel[g] < LONGEST_TRAVEL
@@ -124,21 +136,32 @@ cdef void refresh(Work* work, const int32_t* ids, Py_ssize_t count) noexcept nog
             return
         scores = rank_panel(bounds.search, work.block, ids + done, count - done, 0, k, bounds.groups > 1, &ranking)
         tiles.ranking_bounds(&ranking, bounds.travel[0])
-        for i in range(min(PANEL, count - done)):
-            id = ids[done + i]
-            work.labels[id], work.upper[id], work.lower[id] = ranking.label[i], ranking.high[i], ranking.next[i]
+        if count == work.block.count:
+            memcpy(work.labels + done, ranking.label, sizeof(ranking.label))
+            memcpy(work.upper + done, ranking.high, sizeof(ranking.high))
+            memcpy(work.lower + done, ranking.next, sizeof(ranking.next))
+        else:
+            for i in range(min(PANEL, count - done)):
+                id = ids[done + i]
+                work.labels[id], work.upper[id], work.lower[id] = ranking.label[i], ranking.high[i], ranking.next[i]
         if bounds.groups > 1:
-            tiles.group_bounds(scores, k, bounds.group_size, ranking.label, bounds.travel, work.lower + done, work.stride)
+            for i in range(min(PANEL, count - done)):
+                ranking.label[i] = slot_of(&bounds.search.packed, ranking.label[i])
+            tiles.group_bounds(scores, k, bounds.group_size, ranking.label, bounds.travel, work.lower + done,
+                               work.stride)
 
 
 cdef void bound_pairs(Work* work, const int32_t* ids, Py_ssize_t count, Ranking* pairs) noexcept nogil:
     """Sets `low` and `high` for each of up to PANEL rows and the one centre in its `label`."""
     cdef const Search* search = work.bounds.search
     cdef Py_ssize_t i
+    cdef int32_t slots[PANEL]
     cdef double squared
     cdef Row row
     if work.block.narrow.kind == DIRECTIONS:
-        tiles.screen_pairs(&work.block.narrow, ids, &search.packed.narrow, pairs.label, count, pairs.low, pairs.high)
+        for i in range(count):
+            slots[i] = slot_of(&search.packed, pairs.label[i])
+        tiles.screen_pairs(&work.block.narrow, ids, &search.packed.narrow, slots, count, pairs.low, pairs.high)
         return
     # With few columns or sparse rows, one reference distance costs no more than a screen.
     for i in range(count):
@@ -167,7 +190,7 @@ cdef void tighten(Work* work, Py_ssize_t active) noexcept nogil:
 
 
 cdef Py_ssize_t list_visits(Work* work) noexcept nogil:
-    """Lists the groups that each row's bounds cannot rule out. Returns -1 if they are too many."""
+    """Lists the groups that each row's bounds cannot rule out, and stops early if they are too many."""
     cdef const Bounds* bounds = work.bounds
     cdef Py_ssize_t g, i, found, count = 0, most = most_visits(bounds, work.block.count)
     for g in range(bounds.groups):
@@ -177,7 +200,7 @@ cdef Py_ssize_t list_visits(Work* work) noexcept nogil:
             work.visit_groups[i] = <int32_t>g
         count += found
         if count > most:
-            return -1
+            break
     return count
 
 
@@ -186,9 +209,9 @@ cdef inline float stored_bound(const Work* work, Py_ssize_t group, float low) no
 
 
 cdef bint wins(Work* work, Py_ssize_t id, int32_t rival) noexcept nogil:
-    cdef int32_t[2] both = [min(rival, work.labels[id]), max(rival, work.labels[id])]
+    cdef int32_t[2] both = [rival, work.labels[id]]
     cdef Row row = read_row(work.screen.rows, work.block.first + id, work.block.thread)
-    return nearest_of(work.screen.job, &row, work.bounds.search.packed.centres, 0, both, 2).label == rival
+    return nearest_of(work.screen.job, &row, work.bounds.search.packed.centres, both, 2).label == rival
 
 
 cdef inline void challenge(Work* work, Py_ssize_t id, Py_ssize_t group, const Ranking* ranking,
@@ -202,7 +225,7 @@ cdef inline void challenge(Work* work, Py_ssize_t id, Py_ssize_t group, const Ra
     elif ranking.low[i] > work.own_high[id] or not (ranking.high[i] < work.own_low[id] or wins(work, id, rival)):
         lower[group * work.stride] = stored_bound(work, group, ranking.low[i])
     else:
-        home = holder // work.bounds.group_size
+        home = slot_of(&work.bounds.search.packed, holder) // work.bounds.group_size
         lower[home * work.stride] = min(lower[home * work.stride], stored_bound(work, home, work.own_low[id]))
         lower[group * work.stride] = stored_bound(work, group, ranking.next[i])
         work.labels[id] = rival
@@ -244,13 +267,14 @@ cdef void relabel_block(const Bounds* bounds, Block* block, int32_t* labels) noe
     tiles.grow_bounds(work.upper, work.labels, bounds.moves, <int>bounds.search.packed.centres.count, block.count)
     tiles.least_bounds(work.lower, work.stride, bounds.travel, bounds.groups, block.count, work.least)
     cdef Py_ssize_t active = tiles.list_within(work.least, 0, work.upper, block.count, work.active)
-    if bounds.groups == 1 or active == 0:
-        refresh(&work, work.active, active)
-        return
-    narrow_rows(work.screen, block, work.active, active)
-    tighten(&work, active)
-    cdef Py_ssize_t visits = list_visits(&work)
-    if visits < 0:
+    cdef Py_ssize_t visits = active
+    if bounds.groups > 1 and active:
+        narrow_rows(work.screen, block, work.active, active)
+        tighten(&work, active)
+        visits = list_visits(&work)
+    if visits > most_visits(bounds, block.count):
         refresh(&work, work.screen.in_order, block.count)
+    elif bounds.groups == 1:
+        refresh(&work, work.active, active)
     else:
         visit(&work, visits)

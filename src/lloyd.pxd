@@ -2,15 +2,15 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.elkan cimport Bounds
-from kmeans_c._core.means cimport Means
 from kmeans_c._core.nearest cimport Search
 from kmeans_c._core.screen cimport Screen
+from kmeans_c._core.sums cimport Sums
 
 
 # All that the iteration keeps between steps, and reuses between starts.
 cdef struct Iteration:
     Search search
-    Means means
+    Sums sums
     bint bounded
     Bounds bounds
     int32_t* labels

@@ -4,11 +4,12 @@ from libc.stdint cimport int32_t
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.elkan cimport note_moves, open_bounds, relabel_block
 from kmeans_c._core.job cimport OK, SETTLED, STEPPED, WITHIN_TOLERANCE, Job, allocate, report
-from kmeans_c._core.means cimport count_moves, list_moves, mean_variance, open_means, reset_means, update_means
+from kmeans_c._core.means cimport mean_variance, update_means
 from kmeans_c._core.nearest cimport label_block, open_search
+from kmeans_c._core.packing cimport pack
 from kmeans_c._core.reference cimport measure
-from kmeans_c._core.rows cimport Rows
-from kmeans_c._core.screen cimport Block, Screen, open_block, pack, screen_cycles
+from kmeans_c._core.screen cimport Block, Screen, open_block, screen_cycles
+from kmeans_c._core.sums cimport Sums, count_moves, list_moves, open_sums, reset_sums
 from kmeans_c._core.threads cimport run_tasks
 
 
@@ -16,7 +17,7 @@ cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* ce
                          int group_size, double tol) noexcept nogil:
     """A group size of 0 keeps no bounds."""
     open_search(&iteration.search, screen, centres)
-    open_means(screen.job, &iteration.means, screen.rows, centres, single)
+    open_sums(screen.job, &iteration.sums, screen.rows, centres, single)
     iteration.bounded = group_size > 0
     if iteration.bounded:
         open_bounds(&iteration.bounds, &iteration.search, group_size)
@@ -31,44 +32,44 @@ cdef void relabel_task(void* context, Py_ssize_t index, int thread) noexcept nog
         relabel_block(&iteration.bounds, &block, iteration.labels)
     else:
         label_block(&iteration.search, &block, iteration.labels)
-    list_moves(&iteration.means, index, iteration.labels)
+    list_moves(&iteration.sums, index, iteration.labels)
 
 
 cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nogil:
     """Gives each row its nearest centre, and returns how many moved."""
-    cdef Means* means = &iteration.means
+    cdef Sums* sums = &iteration.sums
     pack(&iteration.search.packed)
     if iteration.bounded:
         note_moves(&iteration.bounds, shifts)
-    run_tasks(means.job, relabel_task, iteration, means.rows.blocks,
-              means.rows.data.count * screen_cycles(&means.rows.data, means.centres.count))
-    return count_moves(means)
+    run_tasks(sums.job, relabel_task, iteration, sums.rows.blocks,
+              sums.rows.data.count * screen_cycles(&sums.rows.data, sums.centres.count))
+    return count_moves(sums)
 
 
 cdef double inertia_of(Iteration* iteration) noexcept nogil:
-    cdef Means* means = &iteration.means
-    return measure(means.job, means.rows, means.centres, iteration.labels, NULL)
+    cdef Sums* sums = &iteration.sums
+    return measure(sums.job, sums.rows, sums.centres, iteration.labels, NULL)
 
 
 cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nogil:
-    if iteration.means.job.verbose:
-        report(iteration.means.job, STEPPED, step, inertia_of(iteration), 0)
+    if iteration.sums.job.verbose:
+        report(iteration.sums.job, STEPPED, step, inertia_of(iteration), 0)
 
 
 cdef Outcome iterate(Iteration* iteration, Py_ssize_t max_iter) noexcept nogil:
     """Runs from the centres as they stand. The labels always end up to date with the centres."""
-    cdef Means* means = &iteration.means
-    cdef Job* job = means.job
+    cdef Sums* sums = &iteration.sums
+    cdef Job* job = sums.job
     cdef Py_ssize_t step, moved
     cdef double shift
-    reset_means(means)
+    reset_sums(sums)
     relabel(iteration, NULL)
     for step in range(max_iter):
         report_step(iteration, step)
-        shift = update_means(means)
+        shift = update_means(sums)
         if iteration.tolerance < 0:
-            iteration.tolerance = iteration.tol * mean_variance(means)
-        moved = relabel(iteration, means.shifts)
+            iteration.tolerance = iteration.tol * mean_variance(sums)
+        moved = relabel(iteration, sums.shifts)
         if job.status != OK:
             break
         if shift <= iteration.tolerance:

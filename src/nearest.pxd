@@ -2,8 +2,9 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport Job, Scratch
+from kmeans_c._core.packing cimport Packed
 from kmeans_c._core.rows cimport Row
-from kmeans_c._core.screen cimport Block, Packed, Screen
+from kmeans_c._core.screen cimport Block, Screen
 from kmeans_c._core.tiles cimport Ranking
 
 
@@ -17,7 +18,7 @@ cdef struct Nearest:
     double distance, runner_up  # squared
 
 
-cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, int first, const int32_t* offsets,
+cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, const int32_t* among,
                         Py_ssize_t count) noexcept nogil
 cdef void open_search(Search* search, const Screen* screen, Centres* centres) noexcept nogil
 cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,

@@ -5,9 +5,10 @@ from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
+from kmeans_c._core.packing cimport open_packed, screen_panel
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport Row, prefetch_row, read_row
-from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_packed, scaled_high, scaled_low, screen_panel
+from kmeans_c._core.screen cimport Block, Screen, narrow_rows, scaled_high, scaled_low
 from kmeans_c._core.threads cimport stopped
 from kmeans_c._core.tiles cimport COORDINATES, PANEL, Ranking, lowest_bit, pieces, tiles
 
@@ -16,16 +17,16 @@ cdef enum:
     LONG_PANEL = 1 << 16  # centres times columns past which one block could delay an interrupt
 
 
-cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, int first, const int32_t* offsets,
+cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, const int32_t* among,
                         Py_ssize_t count) noexcept nogil:
-    """The nearest of centres first + offsets[i], which must rise. NULL offsets mean 0, 1, 2, ..."""
-    cdef Nearest nearest = Nearest(first, INFINITY, INFINITY)
+    """The nearest of the `count` centres listed, or with no list, of the first `count`."""
+    cdef Nearest nearest = Nearest(0, INFINITY, INFINITY)
     cdef Py_ssize_t i, j
     cdef double squared
     for i in range(count):
-        j = first + (offsets[i] if offsets != NULL else i)
+        j = among[i] if among != NULL else i
         squared = distance(row, centres, j)
-        if squared < nearest.distance:
+        if squared < nearest.distance or squared == nearest.distance and j < nearest.label:
             nearest = Nearest(<int32_t>j, squared, nearest.distance)
         else:
             nearest.runner_up = min(nearest.runner_up, squared)
@@ -40,6 +41,12 @@ cdef void open_search(Search* search, const Screen* screen, Centres* centres) no
     search.contenders = allocate_scratch(screen.job, PANEL * centres.count, sizeof(int32_t))
 
 
+cdef inline void name_centres(const Search* search, int32_t* slots, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count if search.packed.order != NULL else 0):
+        slots[i] = search.packed.order[slots[i]]
+
+
 cdef void recheck(const Search* search, const Block* block, const int32_t* ids, int first, int k,
                   const float* scores, uint32_t undecided, Ranking* ranking) noexcept nogil:
     cdef const Screen* screen = search.packed.screen
@@ -52,12 +59,13 @@ cdef void recheck(const Search* search, const Block* block, const int32_t* ids, 
     while left:
         prefetch_row(screen.rows, block.first + ids[lowest_bit(left)])
         left &= left - 1
-    tiles.list_contenders(scores, k, undecided, ranking, contenders, counts)
+    tiles.list_contenders(scores, first, k, undecided, ranking, contenders, counts)
     while undecided:
         i = lowest_bit(undecided)
         undecided &= undecided - 1
+        name_centres(search, contenders + i * k, counts[i])
         row = read_row(screen.rows, block.first + ids[i], block.thread)
-        nearest = nearest_of(screen.job, &row, search.packed.centres, first, contenders + i * k, counts[i])
+        nearest = nearest_of(screen.job, &row, search.packed.centres, contenders + i * k, counts[i])
         ranking.label[i] = nearest.label
         ranking.low[i] = scaled_low(screen, nearest.distance)
         ranking.high[i] = scaled_high(screen, nearest.distance)
@@ -66,19 +74,21 @@ cdef void recheck(const Search* search, const Block* block, const int32_t* ids, 
 
 cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,
                              int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil:
-    """Finds the nearest of centres first .. first + k for the first PANEL of `count` narrowed rows.
+    """Finds the nearest centre in slots first .. first + k for the first PANEL of `count` narrowed rows.
 
-    With `keep_scores`, it returns the screen's lower bounds for all those centres.
+    With `keep_scores`, it returns the screen's lower bounds for all those slots.
     """
     cdef float* scores = <float*>own(search.packed.scores, block.thread)
     # With few columns, a store for each score costs more than a rare second screen.
     cdef bint keep = keep_scores or block.narrow.kind != COORDINATES
-    cdef uint32_t undecided = screen_panel(&search.packed, block, ids, count, first, k, scores if keep else NULL, ranking)
+    cdef uint32_t undecided = screen_panel(
+        &search.packed, block, ids, count, first, k, scores if keep else NULL, ranking)
+    if undecided and not keep:
+        screen_panel(&search.packed, block, ids, count, first, k, scores, ranking)
+    name_centres(search, ranking.label, min(count, PANEL))
     if k * search.packed.screen.rows.mean_length > LONG_PANEL and stopped(search.packed.screen.job, block.thread):
         return scores
     if undecided:
-        if not keep:
-            screen_panel(&search.packed, block, ids, count, first, k, scores, ranking)
         recheck(search, block, ids, first, k, scores, undecided, ranking)
     return scores
 

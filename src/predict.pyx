@@ -4,9 +4,10 @@ from libc.stdint cimport int32_t
 from kmeans_c._core.centres cimport Centres, view_centres
 from kmeans_c._core.job cimport Job, Status, free_since
 from kmeans_c._core.nearest cimport Search, label_block, nearest_of, open_search
+from kmeans_c._core.packing cimport pack
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
-from kmeans_c._core.screen cimport Block, Screen, open_block, open_screen, pack, screen_cycles
+from kmeans_c._core.screen cimport Block, Screen, open_block, open_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 
 
@@ -28,7 +29,7 @@ cdef void screened_task(void* context, Py_ssize_t index, int thread) noexcept no
 cdef void direct_task(void* context, Py_ssize_t i, int thread) noexcept nogil:
     cdef Assignment* work = <Assignment*>context
     cdef Row row = read_row(&work.rows, i, thread)
-    work.labels[i] = nearest_of(work.job, &row, &work.centres, 0, NULL, work.centres.count).label
+    work.labels[i] = nearest_of(work.job, &row, &work.centres, NULL, work.centres.count).label
 
 
 cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* labels, double* distances,

@@ -37,18 +37,12 @@ cdef struct Row:
     Py_ssize_t length
 
 
-cdef enum Order:
-    READABLE
-    REPEATED  # a row may name a column twice
-    CORRUPT
-
-
-cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil
 cdef double stored_values(const Matrix* data) noexcept nogil
 cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil
 
 
-cdef inline Matrix dense_matrix(const void* values, ValueType type, Py_ssize_t count, Py_ssize_t columns) noexcept nogil:
+cdef inline Matrix dense_matrix(const void* values, ValueType type, Py_ssize_t count,
+                                Py_ssize_t columns) noexcept nogil:
     return Matrix(count, columns, values, type, False, NULL, NULL, False, NULL)
 
 

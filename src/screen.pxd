@@ -1,9 +1,8 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t
 
-from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport Job, Scratch
 from kmeans_c._core.rows cimport Matrix, Rows
-from kmeans_c._core.tiles cimport ROUND_DOWN, ROUND_UP, TINY, Narrow, Ranking
+from kmeans_c._core.tiles cimport ROUND_DOWN, ROUND_UP, TINY, Narrow
 
 
 # The rows as the tiles see them: moved to an origin, scaled to about unit length, and narrowed.
@@ -27,22 +26,9 @@ cdef struct Block:
     Narrow narrow
 
 
-# Centres as the tiles see them, and each thread's room to screen a panel against them.
-cdef struct Packed:
-    const Screen* screen
-    Centres* centres
-    Narrow narrow
-    double* inverses  # sparse only: from a centre to its direction
-    Scratch panel, scores, dots
-
-
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil
-cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) noexcept nogil
-cdef void pack(Packed* packed) noexcept nogil
-cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count,
-                           int first, int k, float* scores, Ranking* ranking) noexcept nogil
 cdef double screen_cycles(const Matrix* data, Py_ssize_t k) noexcept nogil
 
 

@@ -8,16 +8,16 @@ from libc.math cimport log
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres, open_centres, place_centre
+from kmeans_c._core.centres cimport Centres, open_centres, place_centre
 from kmeans_c._core.job cimport OK, Job, Scratch, allocate, allocate_scratch, free_since, own
+from kmeans_c._core.packing cimport Packed, open_packed, pack, screen_panel
 from kmeans_c._core.reference cimport distance, measure
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
-from kmeans_c._core.sampling cimport Sampler, draw_distinct, draw_row, level_odds, open_sampler
-from kmeans_c._core.sampling cimport sum_block, sum_panel, sum_whole_block, total_odds
-from kmeans_c._core.screen cimport Block, Packed, Screen, narrow_rows, open_block, open_packed, pack
-from kmeans_c._core.screen cimport scaled_high, screen_cycles, screen_panel
+from kmeans_c._core.sampling cimport Sampler, draw_distinct, draw_row, level_odds, open_sampler, sum_block, sum_panel
+from kmeans_c._core.sampling cimport sum_whole_block, total_odds
+from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, scaled_high, screen_cycles
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport PANEL, ROUND_UP, Ranking, lowest_bit, pieces, tiles
+from kmeans_c._core.tiles cimport PANEL, ROUND_UP, lowest_bit, pieces, tiles
 
 
 cdef struct Seeding:

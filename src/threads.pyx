@@ -2,7 +2,7 @@
 import os
 
 cimport openmp
-from cython.parallel cimport prange, threadid
+from cython.parallel cimport parallel, threadid
 
 from kmeans_c._core.job cimport OK, POLL, Job, report
 
@@ -23,6 +23,20 @@ cdef extern from * nogil:
     void release_threads()
     const char* RUNTIME_NAME
     const int _OPENMP
+    const int RELAXED "__ATOMIC_RELAXED"
+    Py_ssize_t fetch_add "__atomic_fetch_add"(Py_ssize_t* value, Py_ssize_t step, int order)
+
+
+cdef enum:
+    MOST_RANGES = 64
+
+
+cdef struct Pass:
+    Job* job
+    Task task
+    void* context
+    Py_ssize_t count, chunk, ranges
+    Py_ssize_t cursors[MOST_RANGES][16]  # each range's next task, on a cache line of its own
 
 
 cdef double POLL_SECONDS = 0.1
@@ -52,28 +66,40 @@ cdef bint stopped(Job* job, int thread) noexcept nogil:
     return job.status != OK
 
 
-cdef void run_chunk(Job* job, Task task, void* context, Py_ssize_t first, Py_ssize_t end,
-                    int thread) noexcept nogil:
-    cdef Py_ssize_t index
-    if not stopped(job, thread):
-        for index in range(first, end):
-            task(context, index, thread)
+cdef void work_through(Pass* work, int thread) noexcept nogil:
+    """A thread starts on its own range, whose rows its cache may still hold, and then helps with the others."""
+    cdef Py_ssize_t turn, part, first, end, index
+    for turn in range(work.ranges):
+        part = (thread + turn) % work.ranges
+        end = work.count * (part + 1) // work.ranges
+        while True:
+            first = fetch_add(&work.cursors[part][0], work.chunk, RELAXED)
+            if first >= end:
+                break
+            if stopped(work.job, thread):
+                return
+            for index in range(first, min(end, first + work.chunk)):
+                work.task(work.context, index, thread)
 
 
 cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double cycles) noexcept nogil:
     """Runs `count` tasks, which cost about `cycles` in all, in any order."""
-    cdef bint threaded = count > 1 and worth_threads(job, cycles)
-    cdef double most = count / (8.0 * job.threads) if threaded else count
-    cdef Py_ssize_t index, size = <Py_ssize_t>max(1.0, min(most, count * CHUNK_CYCLES / (cycles + 1)))
-    cdef Py_ssize_t chunks = (count + size - 1) // size
     if job.status != OK:
         return
+    cdef bint threaded = count > 1 and worth_threads(job, cycles)
+    cdef double most = count / (16.0 * job.threads) if threaded else count
+    cdef Py_ssize_t part
+    cdef Pass work
+    work.job, work.task, work.context, work.count = job, task, context, count
+    work.chunk = <Py_ssize_t>max(1.0, min(most, count * CHUNK_CYCLES / (cycles + 1)))
+    work.ranges = min(job.threads, MOST_RANGES) if threaded else 1
+    for part in range(work.ranges):
+        work.cursors[part][0] = count * part // work.ranges
     if threaded:
-        for index in prange(chunks, schedule="dynamic", num_threads=job.threads):
-            run_chunk(job, task, context, index * size, min(count, (index + 1) * size), threadid())
+        with parallel(num_threads=job.threads):
+            work_through(&work, threadid())
     else:
-        for index in range(chunks):
-            run_chunk(job, task, context, index * size, min(count, (index + 1) * size), 0)
+        work_through(&work, 0)
 
 
 def allowed_threads() -> int:

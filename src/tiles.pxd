@@ -39,13 +39,13 @@ cdef extern from "tiles.h" nogil:
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil
-        void (*narrow_dots)(const float*, const int32_t*, ptrdiff_t, const Narrow*, int, int, const Narrow*,
+        void (*narrow_dots)(const float*, const int32_t*, ptrdiff_t, ptrdiff_t, const Narrow*, int, int, const Narrow*,
                             ptrdiff_t) noexcept nogil
         uint32_t (*screen)(const Narrow*, const int32_t*, ptrdiff_t, const Narrow*, int, int, int32_t*,
-                        float*, Ranking*) noexcept nogil
+                           float*, Ranking*) noexcept nogil
         void (*screen_pairs)(const Narrow*, const int32_t*, const Narrow*, const int32_t*, ptrdiff_t,
-                          float*, float*) noexcept nogil
-        void (*list_contenders)(const float*, int, uint32_t, Ranking*, int32_t*, int32_t*) noexcept nogil
+                             float*, float*) noexcept nogil
+        void (*list_contenders)(const float*, int, int, uint32_t, Ranking*, int32_t*, int32_t*) noexcept nogil
         void (*add_gains)(const float*, int, const float*, const float*, float*, uint32_t*) noexcept nogil
         void (*group_bounds)(const float*, int, int, const int32_t*, const float*, float*, ptrdiff_t) noexcept nogil
         void (*ranking_bounds)(Ranking*, float) noexcept nogil

@@ -1,13 +1,12 @@
 """Entry point: the distance from every row to every centre."""
-from libc.float cimport FLT_MAX
 from libc.math cimport sqrt
 from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres, Walk, centre_of, next_column, view_centres, walk_centre
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
 from kmeans_c._core.reference cimport distance
-from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, open_rows, read_row, read_values, stored_values
-from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
+from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values, stored_values
+from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport PANEL, SLAB, pieces, tiles
 
 
@@ -37,8 +36,9 @@ cdef void transpose_task(void* context, Py_ssize_t slab, int thread) noexcept no
 
 
 cdef void dense_distances(Table* table, Py_ssize_t first, Py_ssize_t count, double* out, int thread) noexcept nogil:
-    cdef Py_ssize_t i, slab, columns = table.centres.columns
-    cdef const double* values = read_values(&table.rows, first * columns, count * columns, <double*>own(table.values, thread))
+    cdef Py_ssize_t slab, columns = table.centres.columns
+    cdef double* room = <double*>own(table.values, thread)
+    cdef const double* values = read_values(&table.rows, first * columns, count * columns, room)
     for slab in range(table.slab_count):
         tiles.distance_table(values, count, columns, slab_of(table, slab), out + slab * SLAB, table.slab_count * SLAB)
 
@@ -60,14 +60,13 @@ cdef void sparse_distances(Table* table, Py_ssize_t index, double* out, int thre
 cdef void store_row(Table* table, Py_ssize_t index, const double* distances) noexcept nogil:
     cdef Py_ssize_t j, k = table.centres.count
     cdef float* single = <float*>table.out + index * k
-    cdef double largest = distances[0]
     if table.single:
         for j in range(k):
             single[j] = <float>distances[j]
     else:
         memcpy(<double*>table.out + index * k, distances, k * sizeof(double))
     # The centres are in range, so one distance speaks for the row.
-    if not largest * largest <= LARGEST_SQUARE:
+    if not distances[0] * distances[0] <= LARGEST_SQUARE:
         fail(table.job, OUT_OF_RANGE)
 
 

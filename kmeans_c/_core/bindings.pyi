@@ -18,7 +18,13 @@ def openmp_runtime() -> str: ...
 def supported_levels() -> list[str]: ...
 def inspect_sparse(offsets: Array, indices: Array, columns: int) -> str: ...
 def fit(
-    X: Any, weights: Array | None, start: str | Array, centres: Array, labels: Array, runs: int, seed: int,
+    X: Any,
+    weights: Array | None,
+    start: str | Array,
+    centres: Array,
+    labels: Array,
+    runs: int,
+    seed: int,
     *options: *FitOptions,
 ) -> tuple[float, int, bool, int]: ...
 def seed(

@@ -1,8 +1,8 @@
 # The modules in src/ are built from here, as Cython finds a .pxd by its package's path.
 source = meson.project_source_root() / 'src'
 core = [
-  'centres', 'elkan', 'fit', 'job', 'lloyd', 'means', 'nearest', 'predict', 'reference', 'rows',
-  'sampling', 'screen', 'seeding', 'threads', 'tiles', 'transform',
+  'centres', 'elkan', 'fit', 'grouping', 'inspection', 'job', 'lloyd', 'means', 'nearest', 'packing', 'predict',
+  'reference', 'rows', 'sampling', 'screen', 'seeding', 'sums', 'threads', 'tiles', 'transform',
 ]
 
 declarations = [fs.copyfile('__init__.py'), fs.copyfile('__init__.py', '__init__.pxd')]
@@ -39,6 +39,8 @@ foreach name : core + ['bindings']
     name,
     generated,
     dependencies: [needs.get(name, []), cc.find_library('m', required: false)],
+    c_args: cc.get_supported_arguments('-Wno-unused-parameter'),  # in Cython's own support code
+    override_options: 'werror=false',
     include_directories: '../../src/simd',
     limited_api: '3.11',
     install: true,

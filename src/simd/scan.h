@@ -5,7 +5,7 @@
 
 /* For each undecided row i, lists at lists[i * k] the centres that its scores cannot rule out,
  * and leaves the least score of the rest in ranking->next. */
-static void list_contenders(const float *scores, int k, uint32_t undecided, Ranking *ranking,
+static void list_contenders(const float *scores, int first, int k, uint32_t undecided, Ranking *ranking,
                             int32_t *lists, int32_t *counts) {
     memset(counts, 0, PANEL * sizeof *counts);
     for (int at = 0; at < PANEL; at += LANES) {
@@ -18,7 +18,7 @@ static void list_contenders(const float *scores, int k, uint32_t undecided, Rank
             rest = lesser(rest, floats_where_below(high, score, score, far));
             for (uint32_t bits = bits_at_most(score, high) & wanted; bits; bits &= bits - 1) {
                 ptrdiff_t row = at + __builtin_ctz(bits);
-                lists[row * k + counts[row]++] = j;
+                lists[row * k + counts[row]++] = first + j;
             }
         }
         /* A decided row's only contender is its label, so its value stays as it was. */

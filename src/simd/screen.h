@@ -17,12 +17,20 @@ typedef struct {
     float *scores;
 } Leaders;
 
-INLINE void rank(Leaders *leaders, int half, floats score, int centre) {
+INLINE void keep(const Leaders *leaders, int half, floats score, int centre) {
     if (leaders->scores) store_floats(leaders->scores + (ptrdiff_t)centre * PANEL + half * LANES, score);
-    const floats before = leaders->best[half], after = lesser_score(before, score);
-    leaders->next[half] = lesser_score(leaders->next[half], greater_score(before, score));
-    leaders->label[half] = where_unequal(before, after, all_ints(centre), leaders->label[half]);
-    leaders->best[half] = after;
+}
+
+INLINE void compare(Leaders *leaders, int half, floats score, int centre) {
+    const floats best = leaders->best[half];
+    leaders->next[half] = lesser(leaders->next[half], greater(best, score));
+    leaders->label[half] = where_below(score, best, all_ints(centre), leaders->label[half]);
+    leaders->best[half] = lesser(best, score);
+}
+
+INLINE void rank(Leaders *leaders, int half, floats score, int centre) {
+    keep(leaders, half, score, centre);
+    compare(leaders, half, score, centre);
 }
 
 /* A bound this large may involve a point that was pulled in, so it says nothing. */
@@ -32,6 +40,7 @@ INLINE floats unless_clamped(floats high) {
 
 INLINE void score_coordinates(const int32_t *panel, const float *centres, int k, Leaders *leaders,
                               floats high[2], const int columns) {
+    const floats shrink = all_floats(1 - RELATIVE_MARGIN);
     floats row[FEW_COLUMNS][2], margin[2];
     EACH_HALF {
         floats square = {0};
@@ -48,10 +57,15 @@ INLINE void score_coordinates(const int32_t *panel, const float *centres, int k,
                 gap = row[c][half] - centres[c];
                 sum = multiply_add(gap, gap, sum);
             }
-            rank(leaders, half, multiply_add(sum, all_floats(1 - RELATIVE_MARGIN), margin[half]), j);
+            keep(leaders, half, multiply_add(sum, shrink, margin[half]), j);
+            compare(leaders, half, sum, j);
         }
-    EACH_HALF high[half] =
-        unless_clamped((leaders->best[half] - 2 * margin[half]) * (1 + 3 * RELATIVE_MARGIN));
+    /* The margins keep the order, so only the best two need them. */
+    EACH_HALF {
+        leaders->best[half] = multiply_add(leaders->best[half], shrink, margin[half]);
+        leaders->next[half] = multiply_add(leaders->next[half], shrink, margin[half]);
+        high[half] = unless_clamped((leaders->best[half] - 2 * margin[half]) * (1 + 3 * RELATIVE_MARGIN));
+    }
 }
 
 /* The law of cosines as base + c (c + slope * dot), where c is a centre's length. */

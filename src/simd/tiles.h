@@ -61,8 +61,8 @@ typedef struct {
     float (*clamp_length)(double scaled);
 
     /* sparse.h */
-    void (*narrow_dots)(const float *values, const int32_t *columns, ptrdiff_t count, const Narrow *centres,
-                        int first, int k, const Narrow *out, ptrdiff_t slot);
+    void (*narrow_dots)(const float *values, const int32_t *columns, ptrdiff_t count, ptrdiff_t ahead,
+                        const Narrow *centres, int first, int k, const Narrow *out, ptrdiff_t slot);
 
     /* screen.h */
     uint32_t (*screen)(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
@@ -72,7 +72,7 @@ typedef struct {
                          const int32_t *labels, ptrdiff_t count, float *low, float *high);
 
     /* scan.h */
-    void (*list_contenders)(const float *scores, int k, uint32_t undecided, Ranking *ranking,
+    void (*list_contenders)(const float *scores, int first, int k, uint32_t undecided, Ranking *ranking,
                             int32_t *lists, int32_t *counts);
     void (*add_gains)(const float *scores, int k, const float *limits, const float *weights,
                       float *gains, uint32_t *closer);

@@ -238,33 +238,14 @@ INLINE floats floats_where_below(floats a, floats b, floats then, floats otherwi
     return (floats)where_below(a, b, (ints)then, (ints)otherwise);
 }
 
-/* Comparisons of scores. Read as integers, floats keep their order unless both are negative, and then
- * either is a true lower bound. Twice as many of a CPU's ports compare integers. */
-#if LANES > 4
-INLINE floats lesser_score(floats a, floats b) { return (floats)X86(min_epi32)((native_ints)a, (native_ints)b); }
-INLINE floats greater_score(floats a, floats b) { return (floats)X86(max_epi32)((native_ints)a, (native_ints)b); }
-#else
-INLINE floats lesser_score(floats a, floats b) { return lesser(a, b); }
-INLINE floats greater_score(floats a, floats b) { return greater(a, b); }
-#endif
-
-INLINE ints where_unequal(floats a, floats b, ints then, ints otherwise) {
-#if LANES == 16
-    __mmask16 unequal = _mm512_cmpneq_epi32_mask((__m512i)a, (__m512i)b);
-    return (ints)_mm512_mask_mov_epi32((__m512i)otherwise, unequal, (__m512i)then);
-#else
-    ints equal = (ints)a == (ints)b;
-    return (otherwise & equal) | (then & ~equal);
-#endif
-}
-
 /* values[ids[lane]], for ids below `span`. A short span is read whole, and up to 32 values past it. */
 INLINE floats look_up(const float *values, ptrdiff_t span, ints ids) {
 #if LANES == 16
     if (span <= 128) {
         floats found = _mm512_permutex2var_ps(load_floats(values), (__m512i)ids, load_floats(values + 16));
         for (int at = 32; at < span; at += 32) {
-            floats later = _mm512_permutex2var_ps(load_floats(values + at), (__m512i)ids, load_floats(values + at + 16));
+            const float *run = values + at;
+            floats later = _mm512_permutex2var_ps(load_floats(run), (__m512i)ids, load_floats(run + 16));
             found = _mm512_mask_mov_ps(found, _mm512_cmpge_epi32_mask((__m512i)ids, (__m512i)all_ints(at)), later);
         }
         return found;

@@ -1,0 +1,40 @@
+"""Measures how long Ctrl-C takes to end calls that it meets in the middle of one long pass."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from kmeans_c import KMeans, kmeans_plusplus
+
+
+def delay(call: Callable[[], object], after: float) -> float:
+    threading.Timer(after, os.kill, [os.getpid(), signal.SIGINT]).start()
+    begun = time.perf_counter()
+    try:
+        call()
+    except KeyboardInterrupt:
+        return time.perf_counter() - begun - after
+    raise RuntimeError("The call ended before the signal came.")
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    X = np.random.default_rng(0).random((200_000, 1000), np.float32)
+    model = KMeans(20_000, init=X[:20_000])
+    model.cluster_centers_ = X[:20_000]
+    calls = {
+        "fit": lambda: model.fit(X),
+        "predict": lambda: model.predict(X),
+        "transform": lambda: model.transform(X[:20_000]),
+        "kmeans_plusplus": lambda: kmeans_plusplus(X, 20_000),
+    }
+    for name, call in calls.items():
+        print(f"{name}: at most {max(delay(call, after) for after in (0.05, 0.52, 1.27)):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

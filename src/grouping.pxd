@@ -1,0 +1,6 @@
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres
+from kmeans_c._core.job cimport Job
+
+cdef void order_by_closeness(Job* job, const Centres* centres, Py_ssize_t group_size, int32_t* order) noexcept nogil

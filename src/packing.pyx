@@ -1,0 +1,116 @@
+"""Narrow centres, and the fast bounds that the tiles get from them and a panel of narrow rows."""
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memset
+
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, drop_column, next_column, walk_centre
+from kmeans_c._core.grouping cimport order_by_closeness
+from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
+from kmeans_c._core.rows cimport Rows, offset_of, read_columns
+from kmeans_c._core.screen cimport Block, Screen
+from kmeans_c._core.threads cimport run_tasks
+from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, padded, pieces, tiles
+
+
+cdef enum:
+    PACK_WORDS = 16  # words of support, so 1,024 columns, that one task transposes
+
+
+cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) noexcept nogil:
+    cdef Job* job = screen.job
+    cdef Py_ssize_t k = centres.count, runs = k, panel_words = screen.copy.stride
+    packed.screen, packed.centres, packed.narrow = screen, centres, screen.copy
+    packed.order = NULL
+    if centres.sparse:
+        # Transposed, in runs that do not straddle cache lines.
+        packed.narrow.stride = padded(k, 16 if k > 8 else 8 if k > 4 else 4)
+        runs, panel_words = centres.columns, padded(k, OVERREAD)
+        packed.inverses = <double*>allocate(job, k, sizeof(double))
+        packed.dots = allocate_scratch(job, PANEL * (panel_words + 2), sizeof(float))
+    elif packed.narrow.kind == DIRECTIONS:
+        packed.narrow.stride = padded(packed.narrow.stride, OVERREAD)
+    packed.narrow.words = <int32_t*>allocate(job, runs, packed.narrow.stride * sizeof(int32_t))
+    packed.narrow.lengths = <float*>allocate(job, k, sizeof(float))
+    packed.panel = allocate_scratch(job, PANEL * padded(panel_words, 4), sizeof(int32_t))
+    packed.scores = allocate_scratch(job, PANEL * k, sizeof(float))
+
+
+cdef void group_close_centres(Packed* packed, Py_ssize_t group_size) noexcept nogil:
+    """Gives adjacent slots to dense centres that lie close together. It must come before the first `pack`."""
+    cdef Job* job = packed.screen.job
+    cdef Py_ssize_t slot, k = packed.centres.count
+    packed.order = <int32_t*>allocate(job, k, sizeof(int32_t))
+    packed.slots = <int32_t*>allocate(job, k, sizeof(int32_t))
+    order_by_closeness(job, packed.centres, group_size, packed.order)
+    for slot in range(k if job.status == OK else 0):
+        packed.slots[packed.order[slot]] = <int32_t>slot
+
+
+cdef void pack_dense_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
+    cdef Packed* packed = <Packed*>context
+    if packed.centres.changed[j]:
+        tiles.narrow(centre_of(packed.centres, j), 1, packed.screen.origins, packed.screen.scale, &packed.narrow,
+                     slot_of(packed, <int32_t>j))
+
+
+cdef void pack_sparse_task(void* context, Py_ssize_t piece, int thread) noexcept nogil:
+    """Transposes one range of columns, so that no two threads write to one run."""
+    cdef Packed* packed = <Packed*>context
+    cdef Centres* centres = packed.centres
+    cdef float* table = <float*>packed.narrow.words
+    cdef Py_ssize_t j, column
+    cdef double value
+    cdef Walk walk
+    for j in range(centres.count):
+        if not centres.changed[j]:
+            continue
+        walk = walk_centre(centres, j)
+        walk.next = piece * PACK_WORDS
+        walk.end = min(walk.end, walk.next + PACK_WORDS)
+        while next_column(&walk, &column):
+            value = centre_of(centres, j)[column]
+            table[column * packed.narrow.stride + j] = <float>(value * packed.inverses[j])
+            if value == 0:
+                drop_column(centres, j, column)
+
+
+cdef void pack(Packed* packed) noexcept nogil:
+    """Brings the narrow centres up to date."""
+    cdef Centres* centres = packed.centres
+    cdef Job* job = packed.screen.job
+    cdef double length, cycles = 0
+    cdef Py_ssize_t j
+    if job.status != OK:
+        return
+    if centres.sparse:
+        for j in range(centres.count):
+            length = sqrt(centres.norms[j].sum + centres.norms[j].error)
+            packed.narrow.lengths[j] = tiles.clamp_length(length * packed.screen.scale)
+            packed.inverses[j] = 1 / length if packed.narrow.lengths[j] > 0 else 0
+            cycles += centres.changed[j] * (10.0 * centres.nonzeros[j] + centres.support_words)
+        run_tasks(job, pack_sparse_task, packed, pieces(centres.support_words, PACK_WORDS), cycles)
+    else:
+        run_tasks(job, pack_dense_task, packed, centres.count, centres.count * (20 + 0.5 * centres.columns))
+    memset(centres.changed, 0, centres.count)
+
+
+cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count,
+                           int first, int k, float* scores, Ranking* ranking) noexcept nogil:
+    """Ranks slots first .. first + k for the first PANEL of `count` rows: see `screen` in simd/screen.h."""
+    cdef int32_t* panel = <int32_t*>own(packed.panel, block.thread)
+    if not packed.centres.sparse:
+        return tiles.screen(&block.narrow, ids, count, &packed.narrow, first, k, panel, scores, ranking)
+
+    cdef const Rows* rows = packed.screen.rows
+    cdef float* room = <float*>own(packed.dots, block.thread)
+    cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
+    cdef Py_ssize_t i, start, length, base = offset_of(&rows.data, block.first)
+    cdef Py_ssize_t stored = offset_of(&rows.data, rows.data.count), ahead = 0 if rows.data.wide_indices else 24
+    count = min(count, PANEL)
+    for i in range(count):
+        start = offset_of(&rows.data, block.first + ids[i])
+        length = offset_of(&rows.data, block.first + ids[i] + 1) - start
+        tiles.narrow_dots(<const float*>block.narrow.words + start - base,
+                          read_columns(rows, start, length, block.thread), length,
+                          min(ahead, stored - start - length), &packed.narrow, first, k, &dots, i)
+    return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)

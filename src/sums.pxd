@@ -1,0 +1,66 @@
+from libc.stdint cimport int32_t
+
+from kmeans_c._core.centres cimport Centres, Compensated, add_exactly
+from kmeans_c._core.job cimport Job
+from kmeans_c._core.rows cimport Rows
+
+
+cdef enum:
+    TALLY_BYTES = 64  # room for the struct, such that its sums start on a cache line
+
+
+# One cluster within one stripe of rows. Its sums follow it in memory, then their rounding errors.
+cdef struct Tally:
+    Py_ssize_t count  # rows of positive weight
+    bint touched
+    Compensated weight
+    double size  # of the terms now in the sums
+    double size_passed, weight_passed  # of all that came and went, which bounds the drift
+
+
+cdef struct Move:
+    int32_t id, source, target
+
+
+cdef struct Sums:
+    Job* job
+    const Rows* rows
+    Centres* centres
+    bint single  # whether centres are rounded to float32
+    Py_ssize_t stripes, shares
+    char* tallies
+    Py_ssize_t tally_bytes, errors_at
+    bint used
+    int32_t* counted  # each row's cluster, once the listed moves are applied
+    Move* moves  # listed at the start of each block
+    Py_ssize_t* move_counts
+    double* shifts  # for each centre: its last move, squared
+
+
+cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil
+cdef void reset_sums(Sums* sums) noexcept nogil
+cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil
+cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil
+cdef void apply_moves(Sums* sums) noexcept nogil
+cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil
+cdef void undo_drift(Sums* sums) noexcept nogil
+cdef Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil
+
+
+cdef inline Tally* tally_of(const Sums* sums, Py_ssize_t stripe, Py_ssize_t j) noexcept nogil:
+    return <Tally*>(sums.tallies + (stripe * sums.centres.count + j) * sums.tally_bytes)
+
+
+cdef inline double* sums_of(const Tally* tally) noexcept nogil:
+    return <double*>(<char*>tally + TALLY_BYTES)
+
+
+cdef inline double merged_sum(const Sums* sums, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
+    cdef const double* values = sums_of(tally_of(sums, 0, j)) + (2 * column if sums.centres.sparse else column)
+    cdef Compensated total = Compensated(values[0], values[sums.errors_at])
+    cdef Py_ssize_t stripe
+    for stripe in range(1, sums.stripes):
+        values = sums_of(tally_of(sums, stripe, j)) + column
+        add_exactly(&total.sum, &total.error, values[0])
+        total.error += values[sums.errors_at]
+    return total.sum + total.error

@@ -1,0 +1,219 @@
+"""Weighted sums for each cluster, kept up to date from the rows that move.
+
+The rows are cut into stripes by their shape alone, and each cluster's sum within a stripe is taken by one
+task, in row order. So the number of threads cannot change a bit.
+"""
+from libc.math cimport fabs
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+from kmeans_c._core.centres cimport Centres, add_exactly, support_column
+from kmeans_c._core.job cimport Job, allocate, free_since
+from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead
+from kmeans_c._core.rows cimport weight_of
+from kmeans_c._core.threads cimport run_tasks, stopped, worth_threads
+from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, prefetch, tiles
+
+
+cdef enum:
+    NOWHERE = -1
+    MOST_STRIPES = 32
+    ROWS_PER_TALLY = 256  # so that merging the stripes stays cheap beside a step
+    QUEUE = 32
+
+# Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
+cdef double MOST_PASSED = 1e9
+
+
+cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil:
+    cdef Py_ssize_t k = centres.count, slots = rows.blocks * rows.block_rows
+    sums.job, sums.rows, sums.centres, sums.single, sums.used = job, rows, centres, single, False
+    # Sparse centres have one record of their support, so one task must own each.
+    sums.stripes = 1
+    if not centres.sparse:
+        sums.stripes = max(1, min(rows.data.count // (ROWS_PER_TALLY * k), MOST_STRIPES, rows.blocks))
+    cdef Py_ssize_t width = padded(centres.columns, 8 if centres.columns > 4 else 4)
+    # A sparse row touches scattered sums, so each has its error beside it.
+    sums.errors_at = 1 if centres.sparse else width
+    sums.tally_bytes = TALLY_BYTES + 2 * width * sizeof(double)
+    sums.tallies = <char*>allocate(job, sums.stripes * k, sums.tally_bytes)
+    sums.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
+    sums.moves = <Move*>allocate(job, slots, sizeof(Move))
+    sums.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
+    sums.shifts = <double*>allocate(job, k, sizeof(double))
+
+
+cdef void clear_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Sums* sums = <Sums*>context
+    memset(tally_of(sums, 0, index), 0, sums.tally_bytes)
+
+
+cdef void clear_tallies(Sums* sums) noexcept nogil:
+    cdef Py_ssize_t count = sums.stripes * sums.centres.count
+    if sums.used:
+        run_tasks(sums.job, clear_task, sums, count, 0.1 * count * sums.tally_bytes)
+    sums.used = True
+
+
+cdef void reset_sums(Sums* sums) noexcept nogil:
+    """Takes every row out of its cluster."""
+    clear_tallies(sums)
+    memset(sums.counted, NOWHERE, sums.rows.data.count * sizeof(int32_t))
+
+
+cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil:
+    """Notes which rows of a block changed cluster. Rows of no weight never count."""
+    cdef Py_ssize_t i, id, first = block * sums.rows.block_rows, count = 0
+    cdef int32_t* counted = sums.counted + first
+    cdef int32_t ids[MOST_BLOCK_ROWS]
+    for i in range(tiles.list_changed(counted, labels + first, block_size(sums.rows, block), ids)):
+        id = ids[i]
+        sums.moves[first + count] = Move(<int32_t>id, counted[id], labels[first + id])
+        counted[id] = labels[first + id]
+        count += weight_of(sums.rows, first + id) > 0
+    sums.move_counts[block] = count
+
+
+cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil:
+    cdef Py_ssize_t block, count = 0
+    for block in range(sums.rows.blocks):
+        count += sums.move_counts[block]
+    return count
+
+
+cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row* row, double weight) noexcept nogil:
+    """Adds a row to a cluster, or with a negative weight takes it out."""
+    cdef Tally* tally = tally_of(sums, stripe, j)
+    cdef double* values = sums_of(tally)
+    cdef double* errors = values + sums.errors_at
+    cdef Py_ssize_t i, at, done = 0
+    cdef double size = 0
+    if sums.centres.sparse:
+        for i in range(row.length):
+            prefetch(values + 2 * <Py_ssize_t>row.columns[i], 1)
+        for i in range(row.length):
+            at = 2 * <Py_ssize_t>row.columns[i]
+            add_exactly(values + at, errors + at, weight * row.values[i])
+            support_column(sums.centres, j, row.columns[i])
+            size += fabs(weight * row.values[i])
+    else:
+        if row.length >= FEW_COLUMNS:
+            done = row.length - row.length % FEW_COLUMNS
+            size = tiles.accumulate(row.values, weight, done, values, errors)
+        for i in range(done, row.length):
+            add_exactly(values + i, errors + i, weight * row.values[i])
+            size += fabs(weight * row.values[i])
+    add_exactly(&tally.weight.sum, &tally.weight.error, weight)
+    tally.count += 1 if weight > 0 else -1
+    tally.size += size if weight > 0 else -size
+    tally.size_passed += size
+    tally.weight_passed += fabs(weight)
+    tally.touched = True
+
+
+cdef struct Change:
+    Py_ssize_t row
+    int32_t source, target  # NOWHERE if it is another task's
+
+
+cdef inline void apply_change(Sums* sums, const Rows* rows, Py_ssize_t stripe, Change change,
+                              int thread) noexcept nogil:
+    cdef Row row = read_row(rows, change.row, thread)
+    if change.source != NOWHERE:
+        add_row(sums, stripe, change.source, &row, -weight_of(rows, change.row))
+    if change.target != NOWHERE:
+        add_row(sums, stripe, change.target, &row, weight_of(rows, change.row))
+
+
+cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    """Applies one stripe's moves to one share of the clusters."""
+    cdef Sums sums = (<Sums*>context)[0]
+    cdef Rows rows = sums.rows[0]
+    cdef Py_ssize_t stripe = index // sums.shares, share = index % sums.shares
+    cdef Py_ssize_t low = share * sums.centres.count // sums.shares
+    cdef size_t width = (share + 1) * sums.centres.count // sums.shares - low
+    cdef size_t queued = 0, applied = 0, ahead = min(rows_ahead(&rows), QUEUE - 1)
+    cdef Py_ssize_t block, first, m
+    cdef Change queue[QUEUE]  # changes wait here while their rows come from memory
+    cdef Change change
+    for block in range(stripe * rows.blocks // sums.stripes, (stripe + 1) * rows.blocks // sums.stripes):
+        if block % 16 == 15 and stopped(sums.job, thread):
+            return
+        first = block * rows.block_rows
+        for m in range(first, first + sums.move_counts[block]):
+            change = Change(first + sums.moves[m].id, sums.moves[m].source, sums.moves[m].target)
+            if <size_t>(change.source - low) >= width:
+                change.source = NOWHERE
+            if <size_t>(change.target - low) >= width:
+                change.target = NOWHERE
+            if change.source == change.target:
+                continue
+            prefetch_row(&rows, change.row)
+            queue[queued % QUEUE] = change
+            queued += 1
+            if queued > ahead:
+                apply_change(&sums, &rows, stripe, queue[applied % QUEUE], thread)
+                applied += 1
+    for applied in range(applied, queued):
+        apply_change(&sums, &rows, stripe, queue[applied % QUEUE], thread)
+
+
+cdef void apply_moves(Sums* sums) noexcept nogil:
+    cdef double cycles = 4 * pass_cycles(sums.rows) * count_moves(sums) / sums.rows.data.count
+    sums.shares = 1
+    if worth_threads(sums.job, cycles) and sums.stripes < sums.job.threads:
+        sums.shares = min(sums.centres.count, pieces(2 * sums.job.threads, sums.stripes))
+    run_tasks(sums.job, move_task, sums, sums.stripes * sums.shares, cycles)
+    memset(sums.move_counts, 0, sums.rows.blocks * sizeof(Py_ssize_t))
+
+
+cdef Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil:
+    cdef Tally total = tally_of(sums, 0, j)[0]
+    cdef const Tally* part
+    cdef Py_ssize_t stripe
+    for stripe in range(1, sums.stripes):
+        part = tally_of(sums, stripe, j)
+        total.count += part.count
+        total.touched |= part.touched
+        add_exactly(&total.weight.sum, &total.weight.error, part.weight.sum)
+        total.weight.error += part.weight.error
+        total.size += part.size
+        total.size_passed += part.size_passed
+        total.weight_passed += part.weight_passed
+    return total
+
+
+cdef bint may_have_drifted(const Sums* sums) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef Tally tally
+    for j in range(sums.centres.count):
+        tally = merged_tally(sums, j)
+        if tally.count and (tally.size_passed > MOST_PASSED * tally.size
+                            or tally.weight_passed > MOST_PASSED * tally.weight.sum):
+            return True
+    return False
+
+
+cdef void sum_afresh(Sums* sums) noexcept nogil:
+    cdef void* mark = sums.job.allocations
+    cdef Py_ssize_t block, slots = sums.rows.blocks * sums.rows.block_rows
+    cdef int32_t* labels = <int32_t*>allocate(sums.job, slots, sizeof(int32_t))
+    if labels != NULL:
+        memcpy(labels, sums.counted, slots * sizeof(int32_t))
+        reset_sums(sums)
+        for block in range(sums.rows.blocks):
+            list_moves(sums, block, labels)
+        apply_moves(sums)
+    free_since(sums.job, mark)
+
+
+cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil:
+    """Moves one row at once, whatever its label says."""
+    cdef Py_ssize_t stripe = ((index // sums.rows.block_rows + 1) * sums.stripes - 1) // sums.rows.blocks
+    apply_change(sums, sums.rows, stripe, Change(index, sums.counted[index], <int32_t>target), 0)
+    sums.counted[index] = <int32_t>target
+
+
+cdef void undo_drift(Sums* sums) noexcept nogil:
+    if may_have_drifted(sums):
+        sum_afresh(sums)
