@@ -14,7 +14,7 @@ test: .venv/test.installed
 lint: .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint src/*.pyx src/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd
 	$(BIN)/mypy
 
 bench: .venv/bench.installed

@@ -82,6 +82,7 @@ OURS = {
     "kmeans-c": kmeans_c,
     "kmeans-c lloyd": partial(kmeans_c, algorithm="lloyd"),
     "kmeans-c elkan": partial(kmeans_c, algorithm="elkan"),
+    "kmeans-c avx2": kmeans_c,  # run.py sets KMEANS_C_SIMD for it
     "kmeans-c 1 thread": lambda X, start, threads: kmeans_c(X, start, 1),
 }
 PEERS = {

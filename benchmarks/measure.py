@@ -24,12 +24,12 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def best_time(call: Callable[[], Any], seconds: float) -> tuple[float, Any]:
-    """The best of as many runs as fit in `seconds`, and of at least three unless they take ten times that."""
+    """The best of as many runs as fit in `seconds`: at least three, or two if they take ten times that."""
+    first, result = timed(call)  # this one pays for imports, so it does not count against the time
     times: list[float] = []
-    while sum(times) < seconds or (len(times) < 3 and sum(times) < 10 * seconds):
-        elapsed, result = timed(call)
-        times.append(elapsed)
-    return min(times), result
+    while sum(times) < seconds or (len(times) < 2 and first < 10 * seconds):
+        times.append(timed(call)[0])
+    return min(first, *times), result
 
 
 def peak_memory(call: Callable[[], Any]) -> float:

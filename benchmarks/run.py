@@ -23,6 +23,8 @@ def measure(task: str, library: str, workload: str, options: argparse.Namespace)
     unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
     environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
+    if library == "kmeans-c avx2":
+        environment["KMEANS_C_SIMD"] = "avx2"
     script = Path(__file__).with_name("measure.py")
     command = [sys.executable, script, task, library, workload, str(options.threads), str(options.seconds)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -56,6 +58,7 @@ def against_fastest(figures: Figures, name: str) -> dict[str, str]:
 
 def steps_row(figures: Figures) -> dict[str, str]:
     return against_fastest(figures, "steps") | {
+        "Held to AVX2": f"{ratio(figures, 'steps', ours='kmeans-c avx2'):.1f}x" if "kmeans-c avx2" in figures else "",
         "Inertia": f"{figures['kmeans-c']['inertia']:.7g}",
         "scikit-learn's": f"{figures['scikit-learn']['inertia']:.7g}",
     }

@@ -77,7 +77,8 @@ cdef void open_bounds(Bounds* bounds, Search* search, int group_size) noexcept n
     bounds.valid = False
     if 1 < group_size < k and not rows.data.sparse:
         group_close_centres(&search.packed, group_size)
-    bounds.visit_share = visit_cycles(rows, group_size, k) / (screen_cycles(&rows.data, k) + 8.0 * bounds.groups / tiles.lanes)
+    cdef double refresh_cycles = screen_cycles(&rows.data, k) + 8.0 * bounds.groups / tiles.lanes
+    bounds.visit_share = visit_cycles(rows, group_size, k) / refresh_cycles
     bounds.upper = <float*>allocate(job, rows.blocks * rows.block_rows, sizeof(float))
     bounds.lower = <float*>allocate(job, rows.blocks * rows.block_rows, bounds.groups * sizeof(float))
     bounds.travel = <float*>allocate(job, bounds.groups, sizeof(float))

@@ -96,7 +96,8 @@ cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_by
     screen.copy = narrow_form(rows)
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
     cdef Py_ssize_t stored_size = rows.value_size + (4 if rows.data.sparse else 0)
-    copy_bytes = min(copy_bytes, stored_values(&rows.data) * stored_size / 2 + 24.0 * rows.data.count)
+    # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
+    copy_bytes = min(copy_bytes, stored_values(&rows.data) * stored_size / 2 + 16.0 * rows.data.count)
     screen.copied_blocks = 0
     for block in range(rows.blocks):
         if 4.0 * (words_before(screen, block + 1) + (block + 1) * block_lengths) < copy_bytes:

@@ -101,6 +101,14 @@ def test_damaged_compressed_matrices_are_refused(form, part, at, value):
         KMeans(3).fit(damaged(form, part, at, value))
 
 
+@pytest.mark.parametrize("value", [-1, 3])
+def test_a_bad_index_in_the_middle_of_a_row_is_refused(value):
+    matrix = sparse.csr_array(np.ones((5, 3)))
+    matrix.indices[7] = value
+    with pytest.raises(ValueError, match="out of range"):
+        KMeans(2).fit(matrix)
+
+
 @pytest.mark.parametrize("value", [-1, 10**9])
 def test_damaged_coordinates_are_refused(value):
     with pytest.raises(ValueError, match="index"):

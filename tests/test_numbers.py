@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, blobs, squared_distances
+from scipy import sparse
 
 from kmeans_c import KMeans
 
@@ -69,3 +70,13 @@ def test_extreme_scales_give_the_right_partition(storage, columns, dtype, scale)
 def test_squares_out_of_range_ask_for_rescaling(storage, columns, init, scale):
     with pytest.raises(ValueError, match="rescale"):
         KMeans(3, init=init, random_state=0).fit(storage(blobs(300, columns, 3) * scale))
+
+
+def test_small_values_count_in_far_columns_of_an_unsorted_row(storage):
+    model = KMeans(1)
+    model.cluster_centers_ = np.zeros((1, 200_000))
+    model.cluster_centers_[0, [5, 64, 70_000, 199_999]] = 1.1e15, 3e-9, 3.3e14, 4e-9
+    row = sparse.csr_array(([3.3e14, 1.1e15], [70_000, 5], [0, 2]), shape=(1, 200_000))
+    assert model.score(row if storage is sparse.csr_array else row.toarray()) == pytest.approx(
+        -25e-18, rel=1e-12, abs=0
+    )

@@ -36,7 +36,7 @@ def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
 @linux_only
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_ends_calls_that_would_take_hours(run_python, n_jobs):
-    # Rows and centres that all tie leave the screen nothing to rule out. How soon is in the benchmarks.
+    # Rows and centres that all tie leave the screen nothing to rule out. benchmarks/interrupt.py times it.
     script = f"""
         import os, signal, threading
         import numpy as np
