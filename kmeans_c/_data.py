@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ Table: TypeAlias = Any  # an array, nested lists, a data frame or a SciPy sparse
 
 MOST_DENSE_COLUMNS = 2**26  # the int16 screen's sums must fit 32 bits
 MOST_SPARSE_COLUMNS = 2**31 - 1
+LEAST_WEIGHT = 1e-150  # of the greatest
 MISSING = "Drop or impute missing values first."
 
 
@@ -71,10 +73,15 @@ def from_objects(values: Array, name: str, columns: Sequence[Any] | None) -> Arr
         return values.astype(np.float64)
     except OverflowError as error:
         raise ValueError(f"{name} has a value too large for float64. Rescale it.") from error
+    except (TypeError, ValueError) as error:
+        index = next((index for index, value in np.ndenumerate(values) if not isinstance(value, Number | None)), ())
+        raise TypeError(f"{name} has something that is not a number{locate(index, columns)}: {error}") from error
 
 
 def to_numbers(values: Any, name: str, columns: Sequence[Any] | None = None) -> Array:
     """An array of real numbers, of a type that the core can read."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        values = np.ma.array(values)
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has a masked value{locate(np.argwhere(values.mask)[0], columns)}. {MISSING}")
     try:
@@ -220,6 +227,9 @@ def check_weights(sample_weight: Any, count: int) -> tuple[Array | None, float]:
         raise ValueError(f"Negative values in data passed to sample_weight: {least} in row {weights.argmin()}.")
     if most == 0:
         raise ValueError("Every weight in sample_weight is zero. At least one row must count.")
+    # Products with such a weight would lose their digits to underflow.
+    if least < most * LEAST_WEIGHT and (negligible := (weights > 0) & (weights < most * LEAST_WEIGHT)).any():
+        weights = np.where(negligible, 0.0, weights)
     if 1e-9 < most < 1e9:
         return weights, 1.0
     # A power of two keeps weighted sums in range, and changes no digit.

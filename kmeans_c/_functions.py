@@ -12,7 +12,7 @@ from ._kmeans import KMeans
 from ._parameters import Init, RandomSource
 from ._threads import count_threads
 
-MOST_TRIALS = 2**20
+MOST_TRIALS = 4096
 
 
 def k_means(

@@ -70,7 +70,10 @@ class CentreModel(Clusterer):
             return self._assign(data, centres, None, None, False)[0]
         squares = np.empty(data.matrix.shape[0])
         labels, _ = self._assign(data, centres, None, squares, True)
-        return labels, np.sqrt(squares, out=squares).astype(distance_type(data, centres), copy=False)
+        distances, width = np.sqrt(squares, out=squares), distance_type(data, centres)
+        if distances.max() > np.finfo(width).max:
+            raise explain(bindings.BadValues(), data, centres, "cluster_centers_")
+        return labels, distances.astype(width, copy=False)
 
     def transform(self, X: Table) -> Array:
         """Measure the Euclidean distance from each row to each centre.

@@ -29,8 +29,8 @@ cdef struct Walk:
     Py_ssize_t next, end
 
 
-cdef double LARGEST_SQUARE
-
+cdef double norm_of(const Centres* centres, Py_ssize_t j) noexcept nogil
+cdef void check_range(Job* job, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef void open_centres(Job* job, Centres* centres, Py_ssize_t count, const Matrix* like) noexcept nogil
 cdef void view_centres(Job* job, Centres* centres, const Matrix* given, const Matrix* like) noexcept nogil
 cdef void load_centres(Job* job, Centres* centres, const Matrix* given) noexcept nogil

@@ -7,8 +7,8 @@ from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_run, read_va
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
 
-# Leaves room below the largest float64 for sums over many rows.
-LARGEST_SQUARE = 1e290
+# Squared lengths past this are refused, which keeps every distance to a row in range finite.
+cdef double LARGEST_NORM = 1e288
 
 
 cdef struct Transfer:
@@ -66,6 +66,15 @@ cdef void load_sparse(Centres* centres, Py_ssize_t j, const double* given) noexc
         centre[column] = given[column]
 
 
+cdef double norm_of(const Centres* centres, Py_ssize_t j) noexcept nogil:
+    return centres.norms[j].sum if centres.sparse else tiles.squared_norm(centre_of(centres, j), centres.columns)
+
+
+cdef void check_range(Job* job, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    if not norm_of(centres, j) <= LARGEST_NORM:
+        fail(job, OUT_OF_RANGE)
+
+
 cdef void load_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Transfer* transfer = <Transfer*>context
     cdef Centres* centres = transfer.centres
@@ -78,8 +87,7 @@ cdef void load_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         if given != centre:
             memcpy(centre, given, centres.columns * sizeof(double))
     finish_centre(centres, j)
-    if not (centres.norms[j].sum if centres.sparse else tiles.squared_norm(centre, centres.columns)) <= LARGEST_SQUARE:
-        fail(transfer.job, OUT_OF_RANGE)
+    check_range(transfer.job, centres, j)
 
 
 cdef void load_centres(Job* job, Centres* centres, const Matrix* given) noexcept nogil:

@@ -4,17 +4,13 @@ from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres, load_centres, open_centres, place_centre, store_centres
 from kmeans_c._core.elkan cimport choose_group_size
-from kmeans_c._core.job cimport OK, SEEDED, UNDERFLOW, Job, Status, allocate, fail, free_since, report
+from kmeans_c._core.job cimport OK, SEEDED, Job, Status, allocate, free_since, report
 from kmeans_c._core.lloyd cimport Iteration, Outcome, iterate, open_iteration
-from kmeans_c._core.reference cimport sits_on
-from kmeans_c._core.rows cimport Matrix, Row, Rows, dense_matrix, open_rows, read_row, weight_of
+from kmeans_c._core.rows cimport Matrix, Rows, dense_matrix, open_rows, read_row
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily, seed_randomly
-from kmeans_c._core.threads cimport limit_threads, stopped
+from kmeans_c._core.threads cimport limit_threads
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
-
-# An inertia this small is a sum of squares that have lost digits, unless it is truly zero.
-cdef double SMALLEST_INERTIA = 1e-280
 
 
 cdef void place_start(const Screen* screen, Centres* centres, const Options* options, Py_ssize_t run,
@@ -36,17 +32,6 @@ cdef void place_start(const Screen* screen, Centres* centres, const Options* opt
     for j in range(k if job.status == OK else 0):
         place_centre(centres, j, read_row(screen.rows, chosen[j], 0))
     free_since(job, mark)
-
-
-cdef void check_underflow(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef Row row
-    for i in range(rows.data.count):
-        if i % rows.block_rows == 0 and stopped(job, 0):
-            return
-        row = read_row(rows, i, 0)
-        if weight_of(rows, i) > 0 and not sits_on(&row, centres, labels[i]):
-            fail(job, UNDERFLOW)
 
 
 cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -85,8 +70,6 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
         if job.status != OK:
             break
         outcome = iterate(&iteration, options.max_iter)
-        if outcome.inertia < SMALLEST_INERTIA:
-            check_underflow(job, &rows, &centres, iteration.labels)
         if job.status == OK and (run == 0 or outcome.inertia < model.outcome.inertia):
             model.outcome = outcome
             store_centres(job, &centres, model.centres, options.single)

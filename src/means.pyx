@@ -110,24 +110,41 @@ cdef double update_means(Sums* sums) noexcept nogil:
     return shift
 
 
-cdef double mean_variance(Sums* sums) noexcept nogil:
-    """The weighted variance of the rows, averaged over the columns. The sums must be up to date."""
-    cdef void* mark = sums.job.allocations
-    cdef double weight = 0, variance = 0
-    cdef Py_ssize_t j, column
-    cdef Centres overall
+cdef void average_centres(const Centres* centres, const double* shares, Centres* overall) noexcept nogil:
+    cdef Py_ssize_t j, column, anchor = 0
+    cdef double base, offset
     cdef Walk walk
+    for j in range(centres.count):
+        anchor = j if shares[j] > shares[anchor] else anchor
+        walk = walk_centre(centres, j)
+        while centres.sparse and next_column(&walk, &column):
+            overall.values[column] += shares[j] * centre_of(centres, j)[column]
+            support_column(overall, 0, column)
+    # Offsets from one centre keep a huge constant column exact, whose rounding would pass for variance.
+    walk = walk_centre(centres, anchor)
+    while next_column(&walk, &column):
+        base, offset = centre_of(centres, anchor)[column], 0
+        for j in range(centres.count):
+            offset += shares[j] * (centre_of(centres, j)[column] - base)
+        overall.values[column] = base + offset
+    finish_centre(overall, 0)
+
+
+cdef double mean_variance(Sums* sums) noexcept nogil:
+    """The weighted variance of the rows, averaged over the columns. The centres must be up to date."""
+    cdef void* mark = sums.job.allocations
+    cdef Py_ssize_t j, k = sums.centres.count
+    cdef double* shares = <double*>allocate(sums.job, k, sizeof(double))
+    cdef double weight = 0, variance = 0
+    cdef Centres overall
     open_centres(sums.job, &overall, 1, &sums.rows.data)
     if sums.job.status == OK:
-        for j in range(sums.centres.count):
-            weight += merged_tally(sums, j).weight.sum
-        for j in range(sums.centres.count):
-            walk = walk_centre(sums.centres, j)
-            while next_column(&walk, &column):
-                overall.values[column] += merged_sum(sums, j, column) / weight
-                if overall.sparse:
-                    support_column(&overall, 0, column)
-        finish_centre(&overall, 0)
+        for j in range(k):
+            shares[j] = merged_tally(sums, j).weight.sum + merged_tally(sums, j).weight.error
+            weight += shares[j]
+        for j in range(k):
+            shares[j] /= weight
+        average_centres(sums.centres, shares, &overall)
         variance = measure(sums.job, sums.rows, &overall, NULL, NULL) / weight / overall.columns
     free_since(sums.job, mark)
     return variance

@@ -3,10 +3,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres
+from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
 from kmeans_c._core.packing cimport open_packed, screen_panel
-from kmeans_c._core.reference cimport distance
+from kmeans_c._core.reference cimport LARGEST_SQUARE, distance
 from kmeans_c._core.rows cimport Row, prefetch_row, read_row
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, scaled_high, scaled_low
 from kmeans_c._core.threads cimport stopped

@@ -3,7 +3,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memset
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, drop_column, next_column, walk_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, check_range, drop_column, next_column, walk_centre
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Rows, offset_of, read_columns
@@ -49,6 +49,7 @@ cdef void group_close_centres(Packed* packed, Py_ssize_t group_size) noexcept no
 cdef void pack_dense_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Packed* packed = <Packed*>context
     if packed.centres.changed[j]:
+        check_range(packed.screen.job, packed.centres, j)
         tiles.narrow(centre_of(packed.centres, j), 1, packed.screen.origins, packed.screen.scale, &packed.narrow,
                      slot_of(packed, <int32_t>j))
 
@@ -84,6 +85,7 @@ cdef void pack(Packed* packed) noexcept nogil:
         return
     if centres.sparse:
         for j in range(centres.count):
+            check_range(job, centres, j)
             length = sqrt(centres.norms[j].sum + centres.norms[j].error)
             packed.narrow.lengths[j] = tiles.clamp_length(length * packed.screen.scale)
             packed.inverses[j] = 1 / length if packed.narrow.lengths[j] > 0 else 0

@@ -5,7 +5,7 @@ from kmeans_c._core.centres cimport Centres, view_centres
 from kmeans_c._core.job cimport Job, Status, free_since
 from kmeans_c._core.nearest cimport Search, label_block, nearest_of, open_search
 from kmeans_c._core.packing cimport pack
-from kmeans_c._core.reference cimport measure
+from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
 from kmeans_c._core.screen cimport Block, Screen, open_block, open_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, run_tasks
@@ -43,6 +43,7 @@ cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* l
     limit_threads(job, cycles + 0.5 * stored_values(given))
     open_rows(job, &work.rows, data)
     view_centres(job, &work.centres, given, data)
+    check_scale(job, &work.rows, &work.centres)
     # For so few rows, packing the centres would cost more than the screen saves.
     if pass_cycles(&work.rows) < 40 + data.columns * (0.5 if data.sparse else 2.0):
         run_tasks(job, direct_task, &work, data.count, k * pass_cycles(&work.rows))

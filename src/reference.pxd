@@ -5,6 +5,9 @@ from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Row, Rows
 from kmeans_c._core.tiles cimport FEW_COLUMNS, tiles
 
+cdef double LARGEST_SQUARE
+
+cdef void check_scale(Job* job, const Rows* rows, const Centres* centres) noexcept nogil
 cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,

@@ -1,14 +1,22 @@
 """The float64 reference distance for each storage, and the inertia that follows from it."""
 from libc.float cimport DBL_EPSILON, DBL_MAX
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column, walk_centre
-from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, allocate, fail, free_since
+from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column
+from kmeans_c._core.centres cimport norm_of, walk_centre
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport pieces
+
+# A row farther than this from a centre is refused.
+LARGEST_SQUARE = 1e300
+# Every fit ends in `measure`, which is stricter, so that a refusal never depends on which rows were rechecked.
+cdef double LARGEST_MEASURED = 1e296
+# Squares this small have lost digits, unless they are truly zero.
+cdef double SMALLEST_SQUARE = 1e-280
 
 
 cdef enum:
@@ -16,6 +24,7 @@ cdef enum:
 
 
 cdef struct Measurement:
+    Job* job
     const Rows* rows
     const Centres* centres
     const int32_t* labels
@@ -88,10 +97,21 @@ cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nog
             prefetch_row(&rows, min(i + ahead, rows.data.count - 1))
         row = read_row(&rows, i, thread)
         squared = distance(&row, &centres, shared.labels[i] if shared.labels != NULL else 0)
-        total += weight_of(&rows, i) * squared
+        total += weight_of(&rows, i) * squared if squared <= LARGEST_MEASURED else INFINITY
         if shared.distances != NULL:
             shared.distances[i] = squared
     shared.block_sums[block] = total
+
+
+cdef void underflow_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Measurement* shared = <Measurement*>context
+    cdef Py_ssize_t i, j, first = block * shared.rows.block_rows
+    cdef Row row
+    for i in range(first, first + block_size(shared.rows, block)):
+        row, j = read_row(shared.rows, i, thread), shared.labels[i] if shared.labels != NULL else 0
+        if weight_of(shared.rows, i) > 0 and not sits_on(&row, shared.centres, j):
+            if distance(&row, shared.centres, j) < SMALLEST_SQUARE:
+                fail(shared.job, UNDERFLOW)
 
 
 cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
@@ -99,7 +119,7 @@ cdef double measure(Job* job, const Rows* rows, const Centres* centres, const in
     """The inertia. NULL labels mean the first centre; `distances`, unless NULL, gets each row's square."""
     cdef void* mark = job.allocations
     cdef double* block_sums = <double*>allocate(job, rows.blocks, sizeof(double))
-    cdef Measurement shared = Measurement(rows, centres, labels, distances, block_sums)
+    cdef Measurement shared = Measurement(job, rows, centres, labels, distances, block_sums)
     cdef Compensated inertia = Compensated(0, 0)
     cdef Py_ssize_t block
     run_tasks(job, measure_task, &shared, rows.blocks, pass_cycles(rows))
@@ -108,5 +128,16 @@ cdef double measure(Job* job, const Rows* rows, const Centres* centres, const in
             add_exactly(&inertia.sum, &inertia.error, block_sums[block])
     if not inertia.sum <= DBL_MAX:
         fail(job, OUT_OF_RANGE)
+    if inertia.sum < SMALLEST_SQUARE:
+        run_tasks(job, underflow_task, &shared, rows.blocks, pass_cycles(rows))
     free_since(job, mark)
     return inertia.sum + inertia.error
+
+
+cdef void check_scale(Job* job, const Rows* rows, const Centres* centres) noexcept nogil:
+    """Refuses rows and centres that are all so small that every distance would be zero."""
+    cdef Py_ssize_t j
+    for j in range(centres.count):
+        if job.status != OK or norm_of(centres, j) >= SMALLEST_SQUARE:
+            return
+    measure(job, rows, centres, NULL, NULL)

@@ -179,7 +179,7 @@ cdef int take_best_candidate(Seeding* seeding, Py_ssize_t placed) noexcept nogil
         for other in range(seeding.trials):
             if seeding.hopes[other] > seeding.hopes[trial]:
                 trial = other
-        if best >= 0 and not seeding.hopes[trial] >= best_gain:
+        if best >= 0 and (seeding.screen.job.status != OK or not seeding.hopes[trial] >= best_gain):
             break
         if applied >= 0:
             try_candidate(seeding, applied, True, placed)

@@ -27,7 +27,7 @@ cdef struct Sums:
     const Rows* rows
     Centres* centres
     bint single  # whether centres are rounded to float32
-    Py_ssize_t stripes, shares
+    Py_ssize_t stripes, shares, rounds, round
     char* tallies
     Py_ssize_t tally_bytes, errors_at
     bint used

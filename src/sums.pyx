@@ -11,7 +11,7 @@ from kmeans_c._core.centres cimport Centres, add_exactly, support_column
 from kmeans_c._core.job cimport Job, allocate, free_since
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead
 from kmeans_c._core.rows cimport weight_of
-from kmeans_c._core.threads cimport run_tasks, stopped, worth_threads
+from kmeans_c._core.threads cimport run_tasks, worth_threads
 from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, prefetch, tiles
 
 
@@ -23,6 +23,8 @@ cdef enum:
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
+# One task may get nearly all the rows, and an interrupt must not wait long for it.
+cdef double ROUND_CYCLES = 4e8
 
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil:
@@ -126,7 +128,7 @@ cdef inline void apply_change(Sums* sums, const Rows* rows, Py_ssize_t stripe, C
 
 
 cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    """Applies one stripe's moves to one share of the clusters."""
+    """Applies this round's part of one stripe's moves to one share of the clusters."""
     cdef Sums sums = (<Sums*>context)[0]
     cdef Rows rows = sums.rows[0]
     cdef Py_ssize_t stripe = index // sums.shares, share = index % sums.shares
@@ -136,9 +138,8 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Py_ssize_t block, first, m
     cdef Change queue[QUEUE]  # changes wait here while their rows come from memory
     cdef Change change
-    for block in range(stripe * rows.blocks // sums.stripes, (stripe + 1) * rows.blocks // sums.stripes):
-        if block % 16 == 15 and stopped(sums.job, thread):
-            return
+    cdef Py_ssize_t slices = sums.stripes * sums.rounds, piece = stripe * sums.rounds + sums.round
+    for block in range(piece * rows.blocks // slices, (piece + 1) * rows.blocks // slices):
         first = block * rows.block_rows
         for m in range(first, first + sums.move_counts[block]):
             change = Change(first + sums.moves[m].id, sums.moves[m].source, sums.moves[m].target)
@@ -160,10 +161,14 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
 
 cdef void apply_moves(Sums* sums) noexcept nogil:
     cdef double cycles = 4 * pass_cycles(sums.rows) * count_moves(sums) / sums.rows.data.count
+    cdef Py_ssize_t turn
     sums.shares = 1
     if worth_threads(sums.job, cycles) and sums.stripes < sums.job.threads:
         sums.shares = min(sums.centres.count, pieces(2 * sums.job.threads, sums.stripes))
-    run_tasks(sums.job, move_task, sums, sums.stripes * sums.shares, cycles)
+    sums.rounds = 1 + <Py_ssize_t>(cycles / ROUND_CYCLES)
+    for turn in range(sums.rounds):
+        sums.round = turn
+        run_tasks(sums.job, move_task, sums, sums.stripes * sums.shares, cycles / sums.rounds)
     memset(sums.move_counts, 0, sums.rows.blocks * sizeof(Py_ssize_t))
 
 

@@ -1,10 +1,11 @@
 """Entry point: the distance from every row to every centre."""
+from libc.float cimport FLT_MAX
 from libc.math cimport sqrt
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport LARGEST_SQUARE, Centres, Walk, centre_of, next_column, view_centres, walk_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, view_centres, walk_centre
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
-from kmeans_c._core.reference cimport distance
+from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport PANEL, SLAB, pieces, tiles
@@ -60,13 +61,15 @@ cdef void sparse_distances(Table* table, Py_ssize_t index, double* out, int thre
 cdef void store_row(Table* table, Py_ssize_t index, const double* distances) noexcept nogil:
     cdef Py_ssize_t j, k = table.centres.count
     cdef float* single = <float*>table.out + index * k
+    # The centres are in range, so one distance speaks for the row.
+    cdef bint overflow = not distances[0] * distances[0] <= LARGEST_SQUARE
     if table.single:
         for j in range(k):
             single[j] = <float>distances[j]
+            overflow |= single[j] > FLT_MAX
     else:
         memcpy(<double*>table.out + index * k, distances, k * sizeof(double))
-    # The centres are in range, so one distance speaks for the row.
-    if not distances[0] * distances[0] <= LARGEST_SQUARE:
+    if overflow:
         fail(table.job, OUT_OF_RANGE)
 
 
@@ -91,6 +94,7 @@ cdef Status transform(Job* job, const Matrix* data, const Matrix* given, void* o
     limit_threads(job, cycles + stored_values(given))
     open_rows(job, &table.rows, data)
     view_centres(job, &table.centres, given, data)
+    check_scale(job, &table.rows, &table.centres)
     table.slabs = <double*>allocate(job, table.slab_count, SLAB * data.columns * sizeof(double))
     table.distances = allocate_scratch(job, min(PANEL, data.count) * table.slab_count * SLAB, sizeof(double))
     table.values = allocate_scratch(job, 0 if data.sparse else min(PANEL, data.count) * data.columns, sizeof(double))

@@ -35,6 +35,7 @@ BAD_ROWS = {
     "NaN in row 57, column 1": holding(None),
     "infinity.* in row 57, column 1": holding(np.inf, X.astype(np.float16)),
     "masked value in row 57, column 1": np.ma.masked_invalid(holding(np.nan)),
+    "masked value in row 5, column 0": list(np.ma.masked_equal(holding(-999.0, X, (5, 0)), -999)),
     "text in row 57, column 1: '1.5'": holding("1.5"),
     "text in row 1, column 1: 'x'": [[1, 2], [3, "x"], [5, 6]],
     "text in row 0, column 'city'": pd.DataFrame({"a": X[:, 0], "city": "Oslo"}),
@@ -186,3 +187,8 @@ def test_centres_edited_badly_are_named(storage, rows):
 def test_an_unfitted_model_says_so():
     with pytest.raises(NotFittedError, match="not fitted"):
         KMeans().predict(X)
+
+
+def test_a_column_of_other_objects_is_named():
+    with pytest.raises(TypeError, match="not a number in row 0, column 'month'"):
+        KMeans(2).fit(pd.DataFrame({"a": [1, 2, 3], "month": pd.period_range("2020-01", periods=3, freq="M")}))

@@ -135,3 +135,9 @@ def test_docstring_examples(name):
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted
     assert not failed
+
+
+def test_the_readme_example():
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert_array_equal(names["labels"], names["model"].labels_[:5])

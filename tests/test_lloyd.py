@@ -106,6 +106,11 @@ def test_the_unit_of_the_weights_scales_only_the_inertia(unit):
     assert scaled.inertia_ == plain.inertia_ * unit
 
 
+def test_sums_that_take_several_rounds_count_every_row_once():
+    X = np.random.default_rng(0).integers(256, size=(300_000, 784), dtype=np.uint8)
+    assert_array_equal(KMeans(1, init="random", n_init=1).fit(X).cluster_centers_[0], X.mean(axis=0).astype(np.float32))
+
+
 def test_converged_is_false_only_where_max_iter_ended_the_run():
     X = blobs(2000, 2, 3)
     cut, whole = (KMeans(9, init=X[:9], max_iter=steps).fit(X) for steps in (2, 300))

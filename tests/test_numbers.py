@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, blobs, squared_distances
 from scipy import sparse
 
-from kmeans_c import KMeans
+from kmeans_c import KMeans, kmeans_plusplus
 
 pytestmark = pytest.mark.parametrize("storage", STORAGES)
 
@@ -80,3 +80,42 @@ def test_small_values_count_in_far_columns_of_an_unsorted_row(storage):
     assert model.score(row if storage is sparse.csr_array else row.toarray()) == pytest.approx(
         -25e-18, rel=1e-12, abs=0
     )
+
+
+@pytest.mark.parametrize("scale", [1e150, 1e-200])
+def test_seeding_and_edited_centres_out_of_range_ask_for_rescaling(storage, scale):
+    X, model = blobs(300, 2, 3) * scale, KMeans(3)
+    model.cluster_centers_ = X[:3]
+    for call in model.predict, model.transform, model.score, lambda X: kmeans_plusplus(X, 3):
+        with pytest.raises(ValueError, match="rescale"):
+            call(storage(X))
+
+
+@pytest.mark.parametrize("algorithm", ["lloyd", "elkan"])
+def test_a_fit_refuses_centres_that_predict_would(storage, algorithm):
+    with pytest.raises(ValueError, match="rescale"):
+        KMeans(2, init="random", algorithm=algorithm).fit(storage(np.c_[np.full(4, 1e150), [0, 1, 10, 11]]))
+
+
+def test_distances_too_large_for_float32_ask_for_rescaling(storage):
+    X = np.array([[-3e38], [3e38]], np.float32)
+    model = KMeans(1).fit(X[:1])
+    for call in model.transform, lambda X: model.predict(X, return_distance=True):
+        with pytest.raises(ValueError, match="rescale"):
+            call(storage(X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_huge_constant_column_does_not_loosen_the_tolerance(storage, seed):
+    X = np.random.default_rng(seed).random((1001, 3))
+    X[:, 0] = 0
+    offset = np.array([1.7e18 + 256 * seed, 0, 0])
+    plain, shifted = (KMeans(8, init=rows[:8]).fit(storage(rows)) for rows in (X, X + offset))
+    assert shifted.n_iter_ == plain.n_iter_
+    assert_array_equal(shifted.labels_, plain.labels_)
+
+
+@pytest.mark.parametrize("weight", [1e-140, 1e-300, 5e-324])
+def test_a_vanishing_weight_is_not_an_error(storage, weight):
+    model = KMeans(2, random_state=0).fit(storage(np.array([[2.0], [3], [10]])), sample_weight=[1, weight, 1])
+    assert sorted(model.cluster_centers_[:, 0]) == [2, 10]
