@@ -38,6 +38,13 @@ def test_rows_near_a_tie_get_the_nearest_centre(X, storage, k, seed, lead):
     assert_nearest(rows, centres, with_centres(centres).predict(storage(rows)))
 
 
+@given(storages, st.integers(1, 12), counts, seeds, st.sampled_from([1e-8, 1e-7, 1e-6, 1e-5, 1e-3]))
+def test_groups_finer_than_a_screen_can_see_get_the_nearest_centre(storage, columns, k, seed, spread):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(3, columns))[rng.integers(3, size=k + 300)] + rng.normal(0, spread, (k + 300, columns))
+    assert_nearest(points[k:], points[:k], with_centres(points[:k]).predict(storage(points[k:])))
+
+
 @given(storages, st.integers(1, 70), counts, seeds, st.sampled_from([1, 200]))
 def test_the_lowest_index_wins_an_exact_tie(storage, columns, k, seed, rows):
     rng = np.random.default_rng(seed)
