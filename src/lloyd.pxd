@@ -7,7 +7,7 @@ from kmeans_c._core.screen cimport Screen
 from kmeans_c._core.sums cimport Sums
 
 
-# All that the iteration keeps between steps, and reuses between starts.
+# All that one run keeps between its steps.
 cdef struct Iteration:
     Search search
     Sums sums

@@ -9,7 +9,7 @@ from kmeans_c._core.nearest cimport label_block, open_search
 from kmeans_c._core.packing cimport pack
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.screen cimport Block, Screen, open_block, screen_cycles
-from kmeans_c._core.sums cimport Sums, count_moves, list_moves, open_sums, reset_sums
+from kmeans_c._core.sums cimport Sums, count_moves, list_moves, open_sums
 from kmeans_c._core.threads cimport run_tasks
 
 
@@ -57,12 +57,11 @@ cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nog
 
 
 cdef Outcome iterate(Iteration* iteration, Py_ssize_t max_iter) noexcept nogil:
-    """Runs from the centres as they stand. The labels always end up to date with the centres."""
+    """Runs, once, from the centres as they stand. The labels always end up to date with the centres."""
     cdef Sums* sums = &iteration.sums
     cdef Job* job = sums.job
     cdef Py_ssize_t step, moved
     cdef double shift
-    reset_sums(sums)
     relabel(iteration, NULL)
     for step in range(max_iter):
         report_step(iteration, step)

@@ -30,7 +30,6 @@ cdef struct Sums:
     Py_ssize_t stripes, shares, rounds, round
     char* tallies
     Py_ssize_t tally_bytes, errors_at
-    bint used
     int32_t* counted  # each row's cluster, once the listed moves are applied
     Move* moves  # listed at the start of each block
     Py_ssize_t* move_counts
@@ -38,7 +37,6 @@ cdef struct Sums:
 
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil
-cdef void reset_sums(Sums* sums) noexcept nogil
 cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil
 cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil
 cdef void apply_moves(Sums* sums) noexcept nogil

@@ -29,7 +29,7 @@ cdef double ROUND_CYCLES = 4e8
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil:
     cdef Py_ssize_t k = centres.count, slots = rows.blocks * rows.block_rows
-    sums.job, sums.rows, sums.centres, sums.single, sums.used = job, rows, centres, single, False
+    sums.job, sums.rows, sums.centres, sums.single = job, rows, centres, single
     # Sparse centres have one record of their support, so one task must own each.
     sums.stripes = 1
     if not centres.sparse:
@@ -43,24 +43,13 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     sums.moves = <Move*>allocate(job, slots, sizeof(Move))
     sums.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
     sums.shifts = <double*>allocate(job, k, sizeof(double))
+    if sums.counted != NULL:
+        memset(sums.counted, NOWHERE, rows.data.count * sizeof(int32_t))
 
 
 cdef void clear_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Sums* sums = <Sums*>context
     memset(tally_of(sums, 0, index), 0, sums.tally_bytes)
-
-
-cdef void clear_tallies(Sums* sums) noexcept nogil:
-    cdef Py_ssize_t count = sums.stripes * sums.centres.count
-    if sums.used:
-        run_tasks(sums.job, clear_task, sums, count, 0.1 * count * sums.tally_bytes)
-    sums.used = True
-
-
-cdef void reset_sums(Sums* sums) noexcept nogil:
-    """Takes every row out of its cluster."""
-    clear_tallies(sums)
-    memset(sums.counted, NOWHERE, sums.rows.data.count * sizeof(int32_t))
 
 
 cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil:
@@ -202,10 +191,12 @@ cdef bint may_have_drifted(const Sums* sums) noexcept nogil:
 cdef void sum_afresh(Sums* sums) noexcept nogil:
     cdef void* mark = sums.job.allocations
     cdef Py_ssize_t block, slots = sums.rows.blocks * sums.rows.block_rows
+    cdef Py_ssize_t tallies = sums.stripes * sums.centres.count
     cdef int32_t* labels = <int32_t*>allocate(sums.job, slots, sizeof(int32_t))
     if labels != NULL:
         memcpy(labels, sums.counted, slots * sizeof(int32_t))
-        reset_sums(sums)
+        memset(sums.counted, NOWHERE, slots * sizeof(int32_t))
+        run_tasks(sums.job, clear_task, sums, tallies, 0.1 * tallies * sums.tally_bytes)
         for block in range(sums.rows.blocks):
             list_moves(sums, block, labels)
         apply_moves(sums)
