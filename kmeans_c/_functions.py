@@ -9,7 +9,7 @@ from . import _parameters as parameters
 from ._core import bindings
 from ._data import Array, Table, check_data, check_weights, explain
 from ._kmeans import KMeans
-from ._parameters import Init, RandomSource
+from ._parameters import Init, RandomSource, Refine
 from ._threads import count_threads
 
 MOST_TRIALS = 4096
@@ -31,6 +31,7 @@ def k_means(
     return_n_iter: bool = False,
     precompute_distances: bool | Literal["auto"] = "auto",
     n_jobs: int | None = None,
+    refine: Refine = "auto",
 ) -> tuple[Any, ...]:
     """Cluster the rows of X. The parameters are those of `KMeans` and its `fit`.
 
@@ -61,6 +62,7 @@ def k_means(
         algorithm=algorithm,
         precompute_distances=precompute_distances,
         n_jobs=n_jobs,
+        refine=refine,
     ).fit(X, sample_weight=sample_weight)
     result = model.cluster_centers_, model.labels_, model.inertia_
     return (*result, model.n_iter_) if return_n_iter else result

@@ -11,7 +11,7 @@ from . import _parameters as parameters
 from ._core import bindings
 from ._data import Array, Data, Table, check_data, check_weights, explain
 from ._model import CentreModel
-from ._parameters import Init, RandomSource
+from ._parameters import Init, RandomSource, Refine
 from ._sklearn import ConvergenceWarning
 from ._threads import count_threads
 
@@ -20,6 +20,7 @@ VERBOSE_LINES = {
     "stepped": "Iteration {step}, inertia {inertia}.",
     "settled": "Converged at iteration {step}: strict convergence.",
     "within tolerance": "Converged at iteration {step}: center shift {shift} within tolerance {tolerance}.",
+    "refined": "Refined to inertia {inertia}.",
 }
 
 
@@ -102,6 +103,7 @@ class KMeans(CentreModel):
         algorithm: str = "auto",
         precompute_distances: bool | Literal["auto"] = "auto",
         n_jobs: int | None = None,
+        refine: Refine = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -114,6 +116,7 @@ class KMeans(CentreModel):
         self.algorithm = algorithm
         self.precompute_distances = precompute_distances
         self.n_jobs = n_jobs
+        self.refine = refine
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. If this fails, the model stays as it was.
@@ -163,6 +166,7 @@ class KMeans(CentreModel):
         return (
             parameters.check_count("max_iter", self.max_iter),
             parameters.check_tolerance(self.tol),
+            parameters.check_refine(self.refine),
             algorithm,
             *parameters.memory_caps(self.precompute_distances),
             count_threads(self.n_jobs),
@@ -178,9 +182,10 @@ class KMeans(CentreModel):
             name = parameters.check_choice("init", self.init, ("k-means++", "random"))
             return name, 1 if automatic and name == "k-means++" else runs, parameters.draw_seed(source)
         if callable(self.init):
-            return parameters.call_init(self.init, runs, k, data, source), runs, 0
-        start = parameters.check_start(self.init, k, data)
-        if not automatic and runs > 1:
-            message = f"Explicit initial center position passed: performing only one init, not n_init={runs}."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return start, 1, 0
+            start = parameters.call_init(self.init, runs, k, data, source)
+        else:
+            if not automatic and runs > 1:
+                message = f"Explicit initial center position passed: performing only one init, not n_init={runs}."
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+            start, runs = parameters.check_start(self.init, k, data), 1
+        return start, runs, parameters.draw_seed(source) if self.refine == "thorough" else 0

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from ._data import Array, Data, check_finite, to_numbers
 
 RandomSource: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
+Refine: TypeAlias = Literal["auto", "thorough"] | None
 
 DEFAULT_CAP = 256.0 * 2**20
 MOST_CLUSTERS = 2**30
@@ -49,6 +50,12 @@ def check_tolerance(value: Any) -> float:
     if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
         raise refuse("tol", value, "a finite number of at least 0")
     return float(value)
+
+
+def check_refine(value: Any) -> str | None:
+    if value is None or (isinstance(value, str) and value in ("auto", "thorough")):
+        return value
+    raise refuse("refine", value, '"auto", "thorough" or None')
 
 
 def check_clusters(n_clusters: Any, data: Data) -> int:

@@ -6,9 +6,10 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint64_t
 
-from kmeans_c._core cimport fit as fitting, inspection, predict as predicting, rows, transform as transforming
+from kmeans_c._core cimport fit as fitting, inspection, predict as predicting, rows, runs as running
+from kmeans_c._core cimport transform as transforming
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
-from kmeans_c._core.job cimport NO_MEMORY, OK, OUT_OF_RANGE, POLL, SEEDED, SETTLED, STEPPED, UNDERFLOW
+from kmeans_c._core.job cimport NO_MEMORY, OK, OUT_OF_RANGE, POLL, REFINED, SEEDED, SETTLED, STEPPED, UNDERFLOW
 from kmeans_c._core.job cimport WITHIN_TOLERANCE, Job, Report
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
@@ -29,7 +30,10 @@ VALUE_TYPES = {
     ("u", 1): UINT8, ("u", 2): UINT16, ("u", 4): UINT32, ("u", 8): UINT64,
 }
 ALGORITHMS = {"lloyd": LLOYD, "full": LLOYD, "elkan": ELKAN, "auto": AUTO}
-EVENTS = {SEEDED: "seeded", STEPPED: "stepped", SETTLED: "settled", WITHIN_TOLERANCE: "within tolerance"}
+REFINEMENTS = {None: running.PLAIN, "auto": running.BRISK, "thorough": running.THOROUGH}
+EVENTS = {
+    SEEDED: "seeded", STEPPED: "stepped", SETTLED: "settled", WITHIN_TOLERANCE: "within tolerance", REFINED: "refined",
+}
 
 
 class BadValues(ValueError):
@@ -72,7 +76,7 @@ cdef class Call:
     cdef object error
 
     def __cinit__(self, int threads, on_event=None):
-        self.job = Job(OK, threads, listen, <void*>self, on_event is not None, 0, NULL)
+        self.job = Job(OK, threads, listen, <void*>self, on_event is not None, 0, 0, NULL)
         self.on_event = on_event
 
     cdef int finish(self) except -1:
@@ -110,16 +114,16 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
 
 
 def fit(X, weights, start, centres, labels, Py_ssize_t runs, uint64_t seed, Py_ssize_t max_iter, double tol,
-        str algorithm, double copy_bytes, double table_bytes, int threads, on_event):
+        refine, str algorithm, double copy_bytes, double table_bytes, int threads, on_event):
     cdef Call call = Call(threads, on_event)
     cdef rows.Matrix data = view(X, weights)
     cdef bint named = isinstance(start, str)
     cdef const void* given = address(None if named else start)
-    cdef fitting.Options options = fitting.Options(
+    cdef running.Options options = running.Options(
         len(centres), runs, max_iter, tol,
-        fitting.GIVEN if not named else fitting.RANDOM if start == "random" else fitting.GREEDY,
-        given, centres.itemsize == 4, seed, ALGORITHMS[algorithm], copy_bytes, table_bytes)
-    cdef fitting.Model model
+        running.GIVEN if not named else running.RANDOM if start == "random" else running.GREEDY,
+        given, centres.itemsize == 4, seed, REFINEMENTS[refine], ALGORITHMS[algorithm], copy_bytes, table_bytes)
+    cdef running.Model model
     model.centres, model.labels = address(centres), <int32_t*>address(labels)
     with nogil:
         fitting.fit(&call.job, &data, &options, &model)
@@ -131,7 +135,7 @@ def seed(X, weights, chosen, int trials, uint64_t seed, double copy_bytes, int t
     cdef Call call = Call(threads)
     cdef rows.Matrix data = view(X, weights)
     cdef Py_ssize_t* out = <Py_ssize_t*>address(chosen)
-    cdef fitting.Options options
+    cdef running.Options options
     options.k, options.seed, options.copy_bytes = len(chosen), seed, copy_bytes
     with nogil:
         fitting.seed(&call.job, &data, &options, trials, out)

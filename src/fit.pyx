@@ -1,37 +1,31 @@
-"""Entry points: a whole fit with its restarts, and seeding alone. They trust their arguments."""
+"""Entry points: a whole fit with its restarts and refinement, and seeding alone. They trust their arguments."""
 from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, load_centres, open_centres, place_centre, store_centres
-from kmeans_c._core.elkan cimport choose_group_size
+from kmeans_c._core.centres cimport place_centre
 from kmeans_c._core.job cimport OK, SEEDED, Job, Status, allocate, free_since, report
-from kmeans_c._core.lloyd cimport Iteration, Outcome, iterate, open_iteration
-from kmeans_c._core.rows cimport Matrix, Rows, dense_matrix, open_rows, read_row
+from kmeans_c._core.lloyd cimport Outcome, iterate
+from kmeans_c._core.refine cimport refine
+from kmeans_c._core.rows cimport Matrix, Rows, open_rows, read_row
+from kmeans_c._core.runs cimport GIVEN, GREEDY, Fit, Model, Options, keep_run, load_start, make_room, open_fit, open_run
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily, seed_randomly
 from kmeans_c._core.threads cimport limit_threads
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
 
 
-cdef void place_start(const Screen* screen, Centres* centres, const Options* options, Py_ssize_t run,
-                      uint64_t* state) noexcept nogil:
-    cdef Job* job = screen.job
-    cdef Py_ssize_t j, k = options.k
-    cdef Matrix given
-    if options.start == GIVEN:
-        given = dense_matrix(<const char*>options.given + run * k * centres.columns * (4 if options.single else 8),
-                             FLOAT32 if options.single else FLOAT64, k, centres.columns)
-        load_centres(job, centres, &given)
+cdef void place_start(Fit* fit, Py_ssize_t run) noexcept nogil:
+    cdef Py_ssize_t j, k = fit.options.k
+    if fit.options.start == GIVEN:
+        load_start(fit, fit.options.given, run)
         return
-    cdef void* mark = job.allocations
-    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(job, k, sizeof(Py_ssize_t))
-    if options.start == GREEDY:
-        seed_greedily(screen, k, default_trials(k), state, chosen)
+    cdef void* mark = fit.job.allocations
+    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(fit.job, k, sizeof(Py_ssize_t))
+    if fit.options.start == GREEDY:
+        seed_greedily(&fit.screen, k, default_trials(k), &fit.state, chosen)
     else:
-        seed_randomly(screen, k, state, chosen)
-    for j in range(k if job.status == OK else 0):
-        place_centre(centres, j, read_row(screen.rows, chosen[j], 0))
-    free_since(job, mark)
+        seed_randomly(&fit.screen, k, &fit.state, chosen)
+    for j in range(k if fit.job.status == OK else 0):
+        place_centre(&fit.centres, j, read_row(&fit.rows, chosen[j], 0))
+    free_since(fit.job, mark)
 
 
 cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -48,32 +42,23 @@ cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py
 
 cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
     cdef void* mark = job.allocations
-    cdef uint64_t state = options.seed
     cdef Py_ssize_t run
-    cdef Rows rows
-    cdef Screen screen
-    cdef Centres centres
-    cdef Iteration iteration
+    cdef Fit work
     cdef Outcome outcome
     limit_threads(job, data.count * screen_cycles(data, options.k))
-    open_rows(job, &rows, data)
-    open_screen(job, &screen, &rows, options.copy_bytes)
-    open_centres(job, &centres, options.k, data)
-    cdef int group_size = choose_group_size(&rows, options.k, options.algorithm, options.table_bytes)
-    cdef void* run_mark = job.allocations
+    open_fit(job, &work, data, options, model)
     for run in range(options.runs):
-        # Seeding and iterating take turns with the memory.
-        free_since(job, run_mark)
-        place_start(&screen, &centres, options, run, &state)
+        make_room(&work)
+        place_start(&work, run)
         report(job, SEEDED, 0, 0, 0)
-        open_iteration(&iteration, &screen, &centres, options.single, group_size, options.tol)
+        open_run(&work, &work.screen)
         if job.status != OK:
             break
-        outcome = iterate(&iteration, options.max_iter)
+        outcome = iterate(&work.iteration, NULL, options.max_iter)
         if job.status == OK and (run == 0 or outcome.inertia < model.outcome.inertia):
-            model.outcome = outcome
-            store_centres(job, &centres, model.centres, options.single)
-            memcpy(model.labels, iteration.labels, data.count * sizeof(int32_t))
+            keep_run(&work, outcome)
+    if job.status == OK:
+        refine(&work)
     model.used = count_used(job, model.labels, data.count, options.k)
     free_since(job, mark)
     return job.status

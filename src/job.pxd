@@ -12,6 +12,7 @@ cdef enum Event:
     STEPPED  # the value is the inertia
     SETTLED  # no row changed cluster
     WITHIN_TOLERANCE  # the value is the squared shift of the centres
+    REFINED  # the value is the lower inertia
 
 
 cdef struct Report:
@@ -31,7 +32,7 @@ cdef struct Job:
     Listener listener
     void* context
     bint verbose  # whether the listener wants more than POLL
-    double next_poll
+    double next_poll, unpolled_cycles
     void* allocations
 
 

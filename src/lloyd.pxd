@@ -26,4 +26,5 @@ cdef struct Outcome:
 
 cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* centres, bint single,
                          int group_size, double tol) noexcept nogil
-cdef Outcome iterate(Iteration* iteration, Py_ssize_t max_iter) noexcept nogil
+cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nogil
+cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil

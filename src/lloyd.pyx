@@ -36,7 +36,10 @@ cdef void relabel_task(void* context, Py_ssize_t index, int thread) noexcept nog
 
 
 cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nogil:
-    """Gives each row its nearest centre, and returns how many moved."""
+    """Gives each row its nearest centre, and returns how many moved. The last moves must have been applied.
+
+    `shifts` are at least the centres' squared moves since the last call, or NULL if this is the first.
+    """
     cdef Sums* sums = &iteration.sums
     pack(&iteration.search.packed)
     if iteration.bounded:
@@ -56,13 +59,13 @@ cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nog
         report(iteration.sums.job, STEPPED, step, inertia_of(iteration), 0)
 
 
-cdef Outcome iterate(Iteration* iteration, Py_ssize_t max_iter) noexcept nogil:
-    """Runs, once, from the centres as they stand. The labels always end up to date with the centres."""
+cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil:
+    """Runs from the centres as they stand, and ends with the labels up to date. `shifts` are as for `relabel`."""
     cdef Sums* sums = &iteration.sums
     cdef Job* job = sums.job
     cdef Py_ssize_t step, moved
     cdef double shift
-    relabel(iteration, NULL)
+    relabel(iteration, shifts)
     for step in range(max_iter):
         report_step(iteration, step)
         shift = update_means(sums)

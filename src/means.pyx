@@ -74,23 +74,32 @@ cdef void refill_empty_clusters(Sums* sums) noexcept nogil:
 cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Sums sums = (<Sums*>context)[0]
     cdef Tally tally = merged_tally(&sums, j)
-    sums.shifts[j] = 0
-    if not tally.touched or tally.count == 0:
+    cdef bint lagging = sums.lags[j] > 0
+    sums.shifts[j] = sums.gains[j] = sums.lags[j] = 0
+    if not (tally.touched or lagging) or tally.count == 0:
         return
     cdef double* centre = centre_of(sums.centres, j)
-    cdef double mean, gap, shift = 0, weight = tally.weight.sum + tally.weight.error
+    cdef double mean, goal, gap, shift = 0, before = 0, after = 0, weight = tally.weight.sum + tally.weight.error
+    # A cluster that kept its rows lands on its mean.
+    cdef double overshoot = sums.overshoot if tally.touched else 0
     cdef Walk walk = walk_centre(sums.centres, j)
     cdef Py_ssize_t column, stripe
     while next_column(&walk, &column):
-        mean = merged_sum(&sums, j, column) / weight
+        goal = mean = merged_sum(&sums, j, column) / weight
+        if overshoot:
+            # A sparse centre would forget a column that landed on zero.
+            goal = mean + overshoot * (mean - centre[column]) or mean
         if sums.single:
-            mean = <float>mean
-        gap = mean - centre[column]
+            goal = <float>goal
+        gap = goal - centre[column]
         # A move within the mean's own rounding would make identical rows hop between twin centres.
         if not fabs(gap) <= 2 * DBL_EPSILON * fabs(centre[column]):
-            centre[column] = mean
+            before += (centre[column] - mean) * (centre[column] - mean)
+            after += (goal - mean) * (goal - mean)
             shift += gap * gap
-    sums.shifts[j] = shift
+            centre[column] = goal
+    sums.shifts[j], sums.gains[j], sums.lags[j] = shift, weight * before, weight * after if overshoot else 0
+    tally_of(&sums, 0, j).error += weight * (after - before)
     finish_centre(sums.centres, j)
     for stripe in range(sums.stripes):
         tally_of(&sums, stripe, j).touched = False

@@ -18,9 +18,17 @@ cdef struct Nearest:
     double distance, runner_up  # squared
 
 
+# The nearest centre other than a row's own.
+cdef struct Rival:
+    int32_t label
+    double distance, own_distance  # squared
+
+
 cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, const int32_t* among,
                         Py_ssize_t count) noexcept nogil
 cdef void open_search(Search* search, const Screen* screen, Centres* centres) noexcept nogil
 cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,
                              int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil
+cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
+                      Rival* rivals) noexcept nogil
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil

@@ -1,11 +1,12 @@
 """Screen, then recheck: the one way in which a row finds its nearest centre."""
+from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
-from kmeans_c._core.packing cimport open_packed, screen_panel
+from kmeans_c._core.packing cimport open_packed, screen_panel, slot_of
 from kmeans_c._core.reference cimport LARGEST_SQUARE, distance
 from kmeans_c._core.rows cimport Row, prefetch_row, read_row
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, scaled_high, scaled_low
@@ -91,6 +92,39 @@ cdef const float* rank_panel(const Search* search, const Block* block, const int
     if undecided:
         recheck(search, block, ids, first, k, scores, undecided, ranking)
     return scores
+
+
+cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
+                      Rival* rivals) noexcept nogil:
+    """Fills `rivals` for the panel of narrowed rows from id `done` on, whose own centres are in `labels`."""
+    cdef const Screen* screen = search.packed.screen
+    cdef const Centres* centres = search.packed.centres
+    cdef float* scores = <float*>own(search.packed.scores, block.thread)
+    cdef int32_t* contenders = <int32_t*>own(search.contenders, block.thread)
+    cdef Py_ssize_t i, slot, listed, count = min(PANEL, block.count - done)
+    cdef int k = <int>centres.count
+    cdef float high
+    cdef Ranking ranking
+    cdef Nearest nearest
+    cdef Row row
+    screen_panel(&search.packed, block, screen.in_order + done, block.count - done, 0, k, scores, NULL)
+    for i in range(count):
+        scores[<Py_ssize_t>slot_of(&search.packed, labels[i]) * PANEL + i] = INFINITY
+    tiles.rank_scores(scores, k, &ranking)
+    name_centres(search, ranking.label, count)
+    for i in range(count):
+        row = read_row(screen.rows, block.first + done + i, block.thread)
+        rivals[i] = Rival(ranking.label[i], distance(&row, centres, ranking.label[i]),
+                          distance(&row, centres, labels[i]))
+        high = min(scaled_high(screen, rivals[i].distance), FLT_MAX)
+        if ranking.next[i] <= high:
+            listed = 0
+            for slot in range(k):
+                contenders[listed] = <int32_t>slot
+                listed += scores[slot * PANEL + i] <= high
+            name_centres(search, contenders, listed)
+            nearest = nearest_of(screen.job, &row, centres, contenders, listed)
+            rivals[i].label, rivals[i].distance = nearest.label, nearest.distance
 
 
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil:

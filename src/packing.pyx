@@ -33,6 +33,8 @@ cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) no
     packed.narrow.lengths = <float*>allocate(job, k, sizeof(float))
     packed.panel = allocate_scratch(job, PANEL * padded(panel_words, 4), sizeof(int32_t))
     packed.scores = allocate_scratch(job, PANEL * k, sizeof(float))
+    if job.status == OK:
+        memset(centres.changed, True, k)
 
 
 cdef void group_close_centres(Packed* packed, Py_ssize_t group_size) noexcept nogil:

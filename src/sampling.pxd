@@ -13,6 +13,7 @@ cdef struct Sampler:
     double* block_sums
 
 
+cdef double uniform(uint64_t* state) noexcept nogil
 cdef void open_sampler(Job* job, Sampler* sampler, const Rows* rows, uint64_t* state) noexcept nogil
 cdef void level_odds(Job* job, Sampler* sampler) noexcept nogil
 cdef void sum_panel(Sampler* sampler, Py_ssize_t panel) noexcept nogil

@@ -16,6 +16,7 @@ cdef struct Tally:
     Compensated weight
     double size  # of the terms now in the sums
     double size_passed, weight_passed  # of all that came and went, which bounds the drift
+    double error  # while the sums are `priced`, these add up to the inertia
 
 
 cdef struct Move:
@@ -34,6 +35,11 @@ cdef struct Sums:
     Move* moves  # listed at the start of each block
     Py_ssize_t* move_counts
     double* shifts  # for each centre: its last move, squared
+    # The rest serves refinement.
+    bint priced
+    double overshoot  # how far past its mean a centre goes, as a share of the way there
+    double* gains  # for each centre: what moving to its mean took off the inertia, in the last update
+    double* lags  # and what its overshoot put back on
 
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil
@@ -42,7 +48,7 @@ cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil
 cdef void apply_moves(Sums* sums) noexcept nogil
 cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil
 cdef void undo_drift(Sums* sums) noexcept nogil
-cdef Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil
+cdef void price_sums(Sums* sums, double inertia) noexcept nogil
 
 
 cdef inline Tally* tally_of(const Sums* sums, Py_ssize_t stripe, Py_ssize_t j) noexcept nogil:
@@ -51,6 +57,23 @@ cdef inline Tally* tally_of(const Sums* sums, Py_ssize_t stripe, Py_ssize_t j) n
 
 cdef inline double* sums_of(const Tally* tally) noexcept nogil:
     return <double*>(<char*>tally + TALLY_BYTES)
+
+
+cdef inline Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil:
+    cdef Tally total = tally_of(sums, 0, j)[0]
+    cdef const Tally* part
+    cdef Py_ssize_t stripe
+    for stripe in range(1, sums.stripes):
+        part = tally_of(sums, stripe, j)
+        total.count += part.count
+        total.touched |= part.touched
+        add_exactly(&total.weight.sum, &total.weight.error, part.weight.sum)
+        total.weight.error += part.weight.error
+        total.error += part.error
+        total.size += part.size
+        total.size_passed += part.size_passed
+        total.weight_passed += part.weight_passed
+    return total
 
 
 cdef inline double merged_sum(const Sums* sums, Py_ssize_t j, Py_ssize_t column) noexcept nogil:

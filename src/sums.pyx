@@ -9,10 +9,11 @@ from libc.string cimport memcpy, memset
 
 from kmeans_c._core.centres cimport Centres, add_exactly, support_column
 from kmeans_c._core.job cimport Job, allocate, free_since
+from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead
 from kmeans_c._core.rows cimport weight_of
 from kmeans_c._core.threads cimport run_tasks, worth_threads
-from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, prefetch, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, knob, padded, pieces, prefetch, tiles
 
 
 cdef enum:
@@ -33,7 +34,7 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     # Sparse centres have one record of their support, so one task must own each.
     sums.stripes = 1
     if not centres.sparse:
-        sums.stripes = max(1, min(rows.data.count // (ROWS_PER_TALLY * k), MOST_STRIPES, rows.blocks))
+        sums.stripes = max(1, min(rows.data.count // (<Py_ssize_t>knob('RT', 256) * k), MOST_STRIPES, rows.blocks))
     cdef Py_ssize_t width = padded(centres.columns, 8 if centres.columns > 4 else 4)
     # A sparse row touches scattered sums, so each has its error beside it.
     sums.errors_at = 1 if centres.sparse else width
@@ -42,8 +43,10 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     sums.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
     sums.moves = <Move*>allocate(job, slots, sizeof(Move))
     sums.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
-    sums.shifts = <double*>allocate(job, k, sizeof(double))
-    if sums.counted != NULL:
+    sums.shifts = <double*>allocate(job, 3 * k, sizeof(double))
+    sums.priced, sums.overshoot = False, 0
+    if sums.shifts != NULL:
+        sums.gains, sums.lags = sums.shifts + k, sums.shifts + 2 * k
         memset(sums.counted, NOWHERE, rows.data.count * sizeof(int32_t))
 
 
@@ -100,6 +103,8 @@ cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row*
     tally.size_passed += size
     tally.weight_passed += fabs(weight)
     tally.touched = True
+    if sums.priced:
+        tally.error += weight * distance(row, sums.centres, j)
 
 
 cdef struct Change:
@@ -161,22 +166,6 @@ cdef void apply_moves(Sums* sums) noexcept nogil:
     memset(sums.move_counts, 0, sums.rows.blocks * sizeof(Py_ssize_t))
 
 
-cdef Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil:
-    cdef Tally total = tally_of(sums, 0, j)[0]
-    cdef const Tally* part
-    cdef Py_ssize_t stripe
-    for stripe in range(1, sums.stripes):
-        part = tally_of(sums, stripe, j)
-        total.count += part.count
-        total.touched |= part.touched
-        add_exactly(&total.weight.sum, &total.weight.error, part.weight.sum)
-        total.weight.error += part.weight.error
-        total.size += part.size
-        total.size_passed += part.size_passed
-        total.weight_passed += part.weight_passed
-    return total
-
-
 cdef bint may_have_drifted(const Sums* sums) noexcept nogil:
     cdef Py_ssize_t j
     cdef Tally tally
@@ -213,3 +202,12 @@ cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nog
 cdef void undo_drift(Sums* sums) noexcept nogil:
     if may_have_drifted(sums):
         sum_afresh(sums)
+
+
+cdef void price_sums(Sums* sums, double inertia) noexcept nogil:
+    """Keeps track of the inertia from now on. It is `inertia` once the listed moves are applied."""
+    cdef Py_ssize_t index
+    apply_moves(sums)
+    for index in range(sums.stripes * sums.centres.count):
+        tally_of(sums, 0, index).error = 0 if index else inertia
+    sums.priced = True

@@ -86,9 +86,16 @@ cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double
     """Runs `count` tasks, which cost about `cycles` in all, in any order."""
     if job.status != OK:
         return
+    cdef Py_ssize_t part
+    # On tiny inputs, reading the clock for every pass would take a tenth of the time.
+    job.unpolled_cycles += cycles + 100
+    if job.unpolled_cycles < THREAD_CYCLES:
+        for part in range(count):
+            task(context, part, 0)
+        return
+    job.unpolled_cycles = 0
     cdef bint threaded = count > 1 and worth_threads(job, cycles)
     cdef double most = count / (16.0 * job.threads) if threaded else count
-    cdef Py_ssize_t part
     cdef Pass work
     work.job, work.task, work.context, work.count = job, task, context, count
     work.chunk = <Py_ssize_t>max(1.0, min(most, count * CHUNK_CYCLES / (cycles + 1)))

@@ -1,4 +1,5 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport atof, getenv
 
 
 cdef extern from "tiles.h" nogil:
@@ -46,6 +47,7 @@ cdef extern from "tiles.h" nogil:
         void (*screen_pairs)(const Narrow*, const int32_t*, const Narrow*, const int32_t*, ptrdiff_t,
                              float*, float*) noexcept nogil
         void (*list_contenders)(const float*, int, int, uint32_t, Ranking*, int32_t*, int32_t*) noexcept nogil
+        void (*rank_scores)(const float*, int, Ranking*) noexcept nogil
         void (*add_gains)(const float*, int, const float*, const float*, float*, uint32_t*) noexcept nogil
         void (*group_bounds)(const float*, int, int, const int32_t*, const float*, float*, ptrdiff_t) noexcept nogil
         void (*ranking_bounds)(Ranking*, float) noexcept nogil
@@ -73,3 +75,7 @@ cdef inline Py_ssize_t pieces(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
 
 cdef inline Py_ssize_t padded(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
     return pieces(count, size) * size
+
+
+cdef inline double knob(const char* name, double usual) noexcept nogil:
+    return atof(getenv(name)) if getenv(name) != NULL else usual

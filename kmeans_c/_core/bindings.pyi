@@ -4,8 +4,9 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-# max_iter, tol, algorithm, copy_bytes, table_bytes, threads, on_event
-FitOptions: TypeAlias = tuple[int, float, str, float, float, int, Callable[[str, int, float, float], None] | None]
+Listener: TypeAlias = Callable[[str, int, float, float], None]
+# max_iter, tol, refine, algorithm, copy_bytes, table_bytes, threads, on_event
+FitOptions: TypeAlias = tuple[int, float, str | None, str, float, float, int, Listener | None]
 
 version: str
 simd_level: str

@@ -21,6 +21,7 @@
         .screen = screen,                     \
         .screen_pairs = screen_pairs,         \
         .list_contenders = list_contenders,   \
+        .rank_scores = rank_scores,           \
         .add_gains = add_gains,               \
         .group_bounds = group_bounds,         \
         .ranking_bounds = ranking_bounds,     \

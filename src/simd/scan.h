@@ -26,6 +26,22 @@ static void list_contenders(const float *scores, int first, int k, uint32_t unde
     }
 }
 
+/* For each row: the slot of the least of its k scores in `label`, and the second least score in `next`. */
+static void rank_scores(const float *scores, int k, Ranking *ranking) {
+    EACH_VECTOR {
+        floats best = all_floats(INFINITY), next = best;
+        ints label = {0};
+        for (int j = 0; j < k; j++) {
+            const floats score = load_floats(scores + (ptrdiff_t)j * PANEL + at);
+            label = where_below(score, best, all_ints(j), label);
+            next = lesser(next, greater(score, best));
+            best = lesser(best, score);
+        }
+        store_ints(ranking->label + at, label);
+        store_floats(ranking->next + at, next);
+    }
+}
+
 /* For each of k candidates: marks in closer[j] the rows whose score is within their limit, and
  * adds the most that they could gain to its run of PANEL sums. `weights` may be NULL. */
 static void add_gains(const float *scores, int k, const float *limits, const float *weights,

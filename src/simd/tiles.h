@@ -74,6 +74,7 @@ typedef struct {
     /* scan.h */
     void (*list_contenders)(const float *scores, int first, int k, uint32_t undecided, Ranking *ranking,
                             int32_t *lists, int32_t *counts);
+    void (*rank_scores)(const float *scores, int k, Ranking *ranking);
     void (*add_gains)(const float *scores, int k, const float *limits, const float *weights,
                       float *gains, uint32_t *closer);
     void (*group_bounds)(const float *scores, int k, int group_size, const int32_t *labels,

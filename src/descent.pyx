@@ -1,0 +1,121 @@
+"""The steps from which a search is built: a fast way downhill, a survey of the rows, and a jump to given labels.
+
+A search edits labels, never centres, so the sums stay up to date from the rows that move, and carry the inertia.
+"""
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+from kmeans_c._core.job cimport OK, Job, allocate
+from kmeans_c._core.lloyd cimport Iteration, Outcome, iterate, relabel
+from kmeans_c._core.means cimport update_means
+from kmeans_c._core.nearest cimport Rival, find_rivals
+from kmeans_c._core.packing cimport pack
+from kmeans_c._core.rows cimport Rows, pass_cycles, weight_of
+from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, screen_cycles
+from kmeans_c._core.sums cimport Sums, list_moves, merged_tally, price_sums
+from kmeans_c._core.threads cimport run_tasks, stopped
+from kmeans_c._core.tiles cimport PANEL, pieces
+
+cdef enum:
+    SURVEY_STEPS = 4  # what a survey takes from the budget
+    HORIZON = 6  # a descent gives up once this many more steps like its last would not reach the target
+
+# Going nearly twice the way to each mean (Jancey, 1966) still cannot raise the inertia, and saves steps.
+cdef double OVERSHOOT = 0.95
+
+
+cdef void move_centres(Descent* descent, double overshoot) noexcept nogil:
+    cdef Sums* sums = &descent.iteration.sums
+    cdef Py_ssize_t j
+    sums.overshoot = overshoot
+    update_means(sums)
+    descent.inertia = descent.gain = 0
+    descent.spent += 1
+    for j in range(descent.k):
+        descent.inertia += merged_tally(sums, j).error - sums.lags[j]
+        descent.gain += sums.gains[j]
+        if descent.drifts[j] > 0:
+            descent.drifts[j] += 2 * sqrt(descent.drifts[j]) * sqrt(sums.shifts[j])
+        descent.drifts[j] += sums.shifts[j]
+
+
+cdef void open_descent(Descent* descent, Iteration* iteration, const double* inertia) noexcept nogil:
+    """Takes over an iteration that ended with this `inertia`, or with NULL one that has not run."""
+    cdef Job* job = iteration.sums.job
+    cdef const Rows* rows = iteration.sums.rows
+    descent.job, descent.rows, descent.iteration = job, rows, iteration
+    descent.k, descent.spent, descent.inertia = iteration.sums.centres.count, 0, 0
+    descent.drifts = <double*>allocate(job, descent.k, sizeof(double))
+    descent.kept = <int32_t*>allocate(job, rows.blocks * rows.block_rows, sizeof(int32_t))
+    descent.standings = <Standing*>allocate(job, rows.data.count, sizeof(Standing))
+    if job.status != OK:
+        return
+    price_sums(&iteration.sums, 0 if inertia == NULL else inertia[0])
+    if inertia == NULL:
+        relabel(iteration, NULL)
+    move_centres(descent, 0)
+
+
+cdef bint descend(Descent* descent, double target, double precision, Py_ssize_t most_steps) noexcept nogil:
+    """Whether the inertia gets below `target`. It stops once a step gains under `precision`."""
+    cdef Py_ssize_t step
+    for step in range(most_steps):
+        if descent.job.status != OK:
+            return False
+        relabel(descent.iteration, descent.drifts)
+        memset(descent.drifts, 0, descent.k * sizeof(double))
+        move_centres(descent, OVERSHOOT)
+        if not descent.gain > precision:
+            break
+        if step > 0 and descent.inertia - HORIZON * descent.gain > target:
+            break
+    return descent.job.status == OK and descent.inertia < target
+
+
+cdef void survey_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Descent* descent = <Descent*>context
+    cdef const Screen* screen = descent.iteration.search.packed.screen
+    cdef Block block = open_block(screen, index, thread)
+    cdef Rival rivals[PANEL]
+    cdef Py_ssize_t panel, first, i
+    cdef double share, unit = 1 / descent.inertia
+    narrow_rows(screen, &block, screen.in_order, block.count)
+    for panel in range(pieces(block.count, PANEL)):
+        if panel % 4 == 3 and stopped(descent.job, thread):
+            return
+        first = block.first + panel * PANEL
+        find_rivals(&descent.iteration.search, &block, panel * PANEL, descent.kept + first, rivals)
+        for i in range(min(PANEL, block.count - panel * PANEL)):
+            share = weight_of(descent.rows, first + i) * unit
+            descent.standings[first + i] = Standing(
+                <float>(share * rivals[i].own_distance), <float>min(share * rivals[i].distance, 1e30), rivals[i].label)
+
+
+cdef void survey(Descent* descent) noexcept nogil:
+    """Keeps the partition as it stands, and measures each row against its centre and its rival."""
+    cdef const Rows* rows = descent.rows
+    descent.kept_inertia = descent.inertia
+    descent.spent += SURVEY_STEPS
+    memcpy(descent.kept, descent.iteration.sums.counted, rows.data.count * sizeof(int32_t))
+    pack(&descent.iteration.search.packed)
+    run_tasks(descent.job, survey_task, descent, rows.blocks,
+              rows.data.count * screen_cycles(&rows.data, descent.k) + 2 * pass_cycles(rows))
+
+
+cdef void adopt_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Descent* descent = <Descent*>context
+    list_moves(&descent.iteration.sums, block, descent.kept)
+
+
+cdef void adopt_kept(Descent* descent) noexcept nogil:
+    """Jumps to the kept labels, which may have been edited, and puts each centre on its mean."""
+    run_tasks(descent.job, adopt_task, descent, descent.rows.blocks, 0.5 * descent.rows.data.count)
+    if descent.job.status == OK:
+        move_centres(descent, 0)
+
+
+cdef Outcome close_descent(Descent* descent, Py_ssize_t max_iter) noexcept nogil:
+    """Ends with plain Lloyd steps."""
+    descent.iteration.sums.priced, descent.iteration.sums.overshoot = False, 0
+    return iterate(descent.iteration, descent.drifts, max_iter)

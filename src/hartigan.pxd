@@ -1,0 +1,3 @@
+from kmeans_c._core.descent cimport Descent
+
+cdef void move_single_rows(Descent* descent, Py_ssize_t budget) noexcept nogil

@@ -1,0 +1,165 @@
+"""The search for a better optimum: what runs, on which rows, and for how many steps.
+
+The plan follows from the numbers of rows, columns and clusters, and never from the storage or a speed setting.
+"""
+from libc.math cimport INFINITY
+
+from kmeans_c._core.descent cimport Descent, close_descent, descend, open_descent
+from kmeans_c._core.hartigan cimport move_single_rows
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
+from kmeans_c._core.line cimport place_optimum
+from kmeans_c._core.lloyd cimport Outcome
+from kmeans_c._core.rows cimport Matrix, Rows, open_rows
+from kmeans_c._core.runs cimport BRISK, GREEDY, THOROUGH, Fit, Options, drop_screen, keep_run, load_start, make_room
+from kmeans_c._core.runs cimport open_run
+from kmeans_c._core.screen cimport Screen, open_screen
+from kmeans_c._core.subset cimport draw_subset
+from kmeans_c._core.swaps cimport search_swaps
+
+
+cdef enum:
+    THOROUGH_ROUNDS = 20
+    LINE_CAP = 1 << 22  # rows times clusters, up to which one column gets its optimum
+    MANY_ROWS = 50000  # past this, speed comes before quality
+    SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
+
+# Shares of a cluster's error: the gain of a step that ends a descent before, and after, the swaps.
+cdef double ROUGH = 1e-3, FINE = 2e-4
+
+
+cdef struct Plan:
+    Py_ssize_t rounds
+    Py_ssize_t subset_rows  # 0 to search on all rows
+    Py_ssize_t swap_steps, move_steps  # in each round
+    bint exact
+
+
+cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept nogil:
+    cdef Py_ssize_t i, rows = data.count
+    for i in range(data.count if data.weights != NULL else 0):
+        rows -= data.weights[i] == 0
+    cdef double values = <double>rows * data.columns
+    # Steps on all rows. Seeding grows with k, and so does what a search may add to it.
+    cdef double steps = max(min(300.0 if rows <= MANY_ROWS else 80.0, 5e9 / values), min(20 + k / 4.0, 80.0))
+    # A mean of many columns needs more rows.
+    cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0))
+    cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP)
+    if 2 * subset_rows <= rows:
+        plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(500.0, steps * rows / subset_rows)
+    elif rows < 2 * SUBSET_ROWS * k or rows < 8192:
+        plan.move_steps = 50
+    # On tiny tables, optima lie close together, and a round takes microseconds.
+    plan.rounds = (2 if values * k <= 2e4 else 1) * (THOROUGH_ROUNDS if thorough else 1)
+    return plan
+
+
+cdef inline double cluster_error(const Fit* fit) noexcept nogil:
+    return fit.model.outcome.inertia / fit.centres.count
+
+
+cdef void start_descent(Fit* fit, Descent* descent) noexcept nogil:
+    """On all rows, from the centres as they stand."""
+    make_room(fit)
+    open_run(fit, &fit.screen)
+    open_descent(descent, &fit.iteration, NULL)
+
+
+cdef void recall_best(Fit* fit) noexcept nogil:
+    if not fit.at_best:
+        load_start(fit, fit.model.centres, 0)
+
+
+cdef bint finish(Fit* fit, Descent* descent) noexcept nogil:
+    """Ends a round, and keeps the result if it is the best yet."""
+    cdef bint verbose = fit.job.verbose
+    if fit.job.status != OK:
+        return False
+    fit.job.verbose = False
+    cdef Outcome outcome = close_descent(descent, fit.options.max_iter)
+    fit.job.verbose = verbose
+    # The margin keeps the same clusters from winning by their rounding.
+    if fit.job.status != OK or not outcome.inertia < fit.model.outcome.inertia * (1 - 1e-12):
+        return False
+    outcome.steps = fit.model.outcome.steps
+    keep_run(fit, outcome)
+    report(fit.job, REFINED, 0, outcome.inertia, 0)
+    return True
+
+
+cdef void solve_line(Fit* fit) noexcept nogil:
+    cdef double bound = INFINITY
+    cdef Descent descent
+    # The programme's rounding is relative to the inertia that it starts from, which may be far too high.
+    while 0 < fit.model.outcome.inertia < 1e-3 * bound:
+        bound = fit.model.outcome.inertia
+        drop_screen(fit)
+        place_optimum(fit)
+        start_descent(fit, &descent)
+        finish(fit, &descent)
+
+
+cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
+    cdef Descent descent
+    if fit.at_best and not kick:
+        open_descent(&descent, &fit.iteration, &fit.model.outcome.inertia)
+    else:
+        recall_best(fit)
+        start_descent(fit, &descent)
+    fit.at_best = False
+    search_swaps(&descent, &fit.state, plan.swap_steps, kick)
+    descend(&descent, INFINITY, FINE * cluster_error(fit), 50)
+    move_single_rows(&descent, plan.move_steps)
+    finish(fit, &descent)
+
+
+cdef bint polish(Fit* fit, double precision, Py_ssize_t steps) noexcept nogil:
+    """Descends on all rows, for as long as that promises to beat the best."""
+    cdef Descent descent
+    start_descent(fit, &descent)
+    return descend(&descent, fit.model.outcome.inertia, precision, steps) and finish(fit, &descent)
+
+
+cdef bint search_subset(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
+    cdef Rows rows
+    cdef Screen screen
+    cdef Descent descent
+    recall_best(fit)
+    drop_screen(fit)
+    cdef Matrix subset = draw_subset(fit, plan.subset_rows)
+    if fit.job.status != OK:
+        return False
+    open_rows(fit.job, &rows, &subset)
+    open_screen(fit.job, &screen, &rows, fit.options.copy_bytes)
+    open_run(fit, &screen)
+    open_descent(&descent, &fit.iteration, NULL)
+    descend(&descent, INFINITY, ROUGH * cluster_error(fit), 30)
+    return search_swaps(&descent, &fit.state, plan.swap_steps, kick) and polish(fit, FINE * cluster_error(fit), 100)
+
+
+cdef void search(Fit* fit, const Plan* plan) noexcept nogil:
+    cdef Py_ssize_t turn, first_steps = fit.model.outcome.steps
+    for turn in range(plan.rounds):
+        if fit.job.status != OK or fit.model.outcome.inertia == 0:
+            return
+        if plan.subset_rows == 0:
+            search_all_rows(fit, plan, turn > 0)
+        elif not search_subset(fit, plan, turn > 0) and turn == 0 and first_steps > 20:
+            # A slow run may have stopped on a plateau, with gains ahead that are too fine for a subset to see.
+            recall_best(fit)
+            polish(fit, 0, first_steps // 2)
+
+
+cdef void refine(Fit* fit) noexcept nogil:
+    """Replaces the model by a better one, if it finds one."""
+    cdef const Options* options = fit.options
+    cdef bint brisk = options.refinement == BRISK and options.start == GREEDY and fit.model.outcome.converged
+    if options.k == 1 or not (brisk or options.refinement == THOROUGH):
+        return
+    cdef Plan plan = make_plan(&fit.rows.data, options.k, not brisk)
+    if plan.exact:
+        solve_line(fit)
+    else:
+        search(fit, &plan)
+    # Data at the very edge of the range may leave it in a trial. The best fit so far still stands.
+    if fit.job.status in (OUT_OF_RANGE, UNDERFLOW):
+        fit.job.status = OK
