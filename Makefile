@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml meson.build $(shell find src kmeans_c -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench quality clean
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,9 @@ lint: .venv/lint.installed
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+quality: .venv/bench.installed
+	$(BIN)/python benchmarks/quality.py $(ARGS)
 
 clean:
 	rm -rf .venv build demo.png

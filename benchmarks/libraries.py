@@ -96,6 +96,16 @@ PEERS = {
 }
 FITTERS: dict[str, Callable[..., Fit]] = OURS | PEERS
 SEEDERS = {"kmeans-c": "kmeans_c", "scikit-learn": "sklearn.cluster"}
+# Whole fits: the class, and its settings beyond the number of clusters and the seed.
+ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "kmeans-c": ("kmeans_c", "KMeans", {}),
+    "kmeans-c plain": ("kmeans_c", "KMeans", {"refine": None}),
+    "kmeans-c thorough": ("kmeans_c", "KMeans", {"refine": "thorough"}),
+    "scikit-learn": ("sklearn.cluster", "KMeans", {}),
+    "scikit-learn x10": ("sklearn.cluster", "KMeans", {"n_init": 10}),
+    "Intel": ("sklearnex.cluster", "KMeans", {}),
+    "bkmeans": ("bkmeans", "BKMeans", {}),
+}
 
 
 def accepts(library: str, X: Any) -> bool:

@@ -5,16 +5,18 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from libraries import FITTERS, SEEDERS
+from libraries import ESTIMATORS, FITTERS, SEEDERS
 from scipy import sparse
 from workloads import load, starting_rows
 
 CHUNK = 4096
+MANY_VALUES = 400_000
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -92,10 +94,34 @@ def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, f
     }
 
 
+def measure_fits(library: str, X: Any, k: int) -> dict[str, Any]:
+    """The median time and each inertia of whole fits: over 3 seeds for large inputs, 100 for iris, and else 20."""
+    module, name, settings = ESTIMATORS[library]
+    estimator = getattr(import_module(module), name)
+    seeds = 3 if X.size > MANY_VALUES else 100 if X.shape[0] <= 150 and k == 3 else 20
+    estimator(n_clusters=2).fit(X[:100])  # pays for late imports
+    runs = [
+        timed(partial(fitted_centres, estimator(n_clusters=k, random_state=seed, **settings), X))
+        for seed in range(seeds)
+    ]
+    inertias = [inertia(X, centres) for _, centres in runs]
+    return {
+        "fit": statistics.median(elapsed for elapsed, _ in runs),
+        "inertia": statistics.mean(inertias),
+        "inertias": inertias,
+    }
+
+
+def fitted_centres(model: Any, X: Any) -> Any:
+    return model.fit(X).cluster_centers_
+
+
 def main(task: str, library: str, workload: str, threads: str, seconds: str) -> None:
     X, k = load(workload)
     if task == "seeding":
         figures = measure_seeding(library, X, k, 4 * float(seconds))
+    elif task == "fits":
+        figures = measure_fits(library, X, k)
     else:
         figures = measure_steps(library, X, k, int(threads), float(seconds))
     print("\n" + json.dumps(figures))

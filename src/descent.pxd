@@ -20,6 +20,7 @@ cdef struct Descent:
     Py_ssize_t spent  # steps
     double inertia  # about the means of the partition as it stands
     double gain  # what the last update of the means took off that
+    double shift  # and its sum of squared shifts
     double* drifts  # for each centre: at least its squared shift since the rows were last labelled
     double kept_inertia
     int32_t* kept  # labels

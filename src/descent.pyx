@@ -19,6 +19,7 @@ from kmeans_c._core.tiles cimport PANEL, pieces
 
 cdef enum:
     SURVEY_STEPS = 4  # what a survey takes from the budget
+    MOST_CLOSING_STEPS = 100
     HORIZON = 6  # a descent gives up once this many more steps like its last would not reach the target
 
 # Going nearly twice the way to each mean (Jancey, 1966) still cannot raise the inertia, and saves steps.
@@ -29,7 +30,7 @@ cdef void move_centres(Descent* descent, double overshoot) noexcept nogil:
     cdef Sums* sums = &descent.iteration.sums
     cdef Py_ssize_t j
     sums.overshoot = overshoot
-    update_means(sums)
+    descent.shift = update_means(sums)
     descent.inertia = descent.gain = 0
     descent.spent += 1
     for j in range(descent.k):
@@ -57,15 +58,19 @@ cdef void open_descent(Descent* descent, Iteration* iteration, const double* ine
     move_centres(descent, 0)
 
 
+cdef void take_step(Descent* descent) noexcept nogil:
+    relabel(descent.iteration, descent.drifts)
+    memset(descent.drifts, 0, descent.k * sizeof(double))
+    move_centres(descent, OVERSHOOT)
+
+
 cdef bint descend(Descent* descent, double target, double precision, Py_ssize_t most_steps) noexcept nogil:
     """Whether the inertia gets below `target`. It stops once a step gains under `precision`."""
     cdef Py_ssize_t step
     for step in range(most_steps):
         if descent.job.status != OK:
             return False
-        relabel(descent.iteration, descent.drifts)
-        memset(descent.drifts, 0, descent.k * sizeof(double))
-        move_centres(descent, OVERSHOOT)
+        take_step(descent)
         if not descent.gain > precision:
             break
         if step > 0 and descent.inertia - HORIZON * descent.gain > target:
@@ -116,6 +121,11 @@ cdef void adopt_kept(Descent* descent) noexcept nogil:
 
 
 cdef Outcome close_descent(Descent* descent, Py_ssize_t max_iter) noexcept nogil:
-    """Ends with plain Lloyd steps."""
+    """Runs down to the iteration's own tolerance, and ends with plain Lloyd steps."""
+    cdef Py_ssize_t _step
+    for _step in range(min(max_iter, MOST_CLOSING_STEPS)):
+        if descent.job.status != OK or descent.shift <= 4 * descent.iteration.tolerance:
+            break
+        take_step(descent)
     descent.iteration.sums.priced, descent.iteration.sums.overshoot = False, 0
     return iterate(descent.iteration, descent.drifts, max_iter)

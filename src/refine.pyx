@@ -19,7 +19,7 @@ from kmeans_c._core.swaps cimport search_swaps
 
 cdef enum:
     THOROUGH_ROUNDS = 20
-    LINE_CAP = 1 << 22  # rows times clusters, up to which one column gets its optimum
+    LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
 
@@ -40,9 +40,10 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept no
         rows -= data.weights[i] == 0
     cdef double values = <double>rows * data.columns
     # Steps on all rows. Seeding grows with k, and so does what a search may add to it.
-    cdef double steps = max(min(300.0 if rows <= MANY_ROWS else 80.0, 5e9 / values), min(20 + k / 4.0, 80.0))
+    cdef double steps = max(min(300.0 if rows <= MANY_ROWS else 80.0, 5e9 / values), min(16 + k / 4.0, 80.0))
     # A mean of many columns needs more rows.
     cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0))
+    subset_rows = max(subset_rows, min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
     cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP)
     if 2 * subset_rows <= rows:
         plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(500.0, steps * rows / subset_rows)

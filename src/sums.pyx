@@ -7,19 +7,19 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Centres, add_exactly, support_column
+from kmeans_c._core.centres cimport Centres, add_exactly, centre_of, support_column
 from kmeans_c._core.job cimport Job, allocate, free_since
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead
 from kmeans_c._core.rows cimport weight_of
 from kmeans_c._core.threads cimport run_tasks, worth_threads
-from kmeans_c._core.tiles cimport FEW_COLUMNS, knob, padded, pieces, prefetch, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, prefetch, tiles
 
 
 cdef enum:
     NOWHERE = -1
     MOST_STRIPES = 32
-    ROWS_PER_TALLY = 256  # so that merging the stripes stays cheap beside a step
+    ROWS_PER_TALLY = 256  # and one for each column, so that merging the stripes stays cheap beside a step
     QUEUE = 32
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
@@ -34,7 +34,7 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     # Sparse centres have one record of their support, so one task must own each.
     sums.stripes = 1
     if not centres.sparse:
-        sums.stripes = max(1, min(rows.data.count // (<Py_ssize_t>knob('RT', 256) * k), MOST_STRIPES, rows.blocks))
+        sums.stripes = max(1, min(rows.data.count // k // (ROWS_PER_TALLY + centres.columns), MOST_STRIPES, rows.blocks))
     cdef Py_ssize_t width = padded(centres.columns, 8 if centres.columns > 4 else 4)
     # A sparse row touches scattered sums, so each has its error beside it.
     sums.errors_at = 1 if centres.sparse else width
@@ -85,6 +85,8 @@ cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row*
     if sums.centres.sparse:
         for i in range(row.length):
             prefetch(values + 2 * <Py_ssize_t>row.columns[i], 1)
+            if sums.priced:
+                prefetch(centre_of(sums.centres, j) + row.columns[i], 1)
         for i in range(row.length):
             at = 2 * <Py_ssize_t>row.columns[i]
             add_exactly(values + at, errors + at, weight * row.values[i])

@@ -1,5 +1,4 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.stdlib cimport atof, getenv
 
 
 cdef extern from "tiles.h" nogil:
@@ -75,7 +74,3 @@ cdef inline Py_ssize_t pieces(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
 
 cdef inline Py_ssize_t padded(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
     return pieces(count, size) * size
-
-
-cdef inline double knob(const char* name, double usual) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else usual

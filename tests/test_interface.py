@@ -68,7 +68,7 @@ def test_shortcuts_agree_with_fit():
 
 def test_the_default_start_is_that_of_kmeans_plusplus():
     start, _ = kmeans_plusplus(IRIS, 6, random_state=4)
-    assert bits(KMeans(6, random_state=4).fit(IRIS)) == bits(KMeans(6, init=start).fit(IRIS))
+    assert bits(KMeans(6, random_state=4, refine=None).fit(IRIS)) == bits(KMeans(6, init=start).fit(IRIS))
 
 
 @pytest.mark.parametrize("storage", STORAGES)
