@@ -50,6 +50,15 @@ def blobs(rows, columns, groups, seed=0, spread=1.0, dtype=np.float64):
     return (centres[rng.integers(groups, size=rows)] + spread * rng.normal(size=(rows, columns))).astype(dtype)
 
 
+def some_weights(seed, rows):
+    if seed % 2:
+        return None
+    rng = np.random.default_rng(seed)
+    weights = rng.choice([0, 1e-12, 0.3, 1, 1, 7, 1e8], rows)
+    weights[rng.integers(rows)] = 1
+    return weights
+
+
 def quiet_fit(X, k, sample_weight=None, **settings):
     """A fit of data that may have fewer distinct rows than clusters."""
     with warnings.catch_warnings():

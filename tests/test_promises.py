@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import STORAGES, assert_nearest, bits, hard_rows, quiet_fit, squared_distances
+from oracle import STORAGES, assert_nearest, bits, hard_rows, quiet_fit, some_weights, squared_distances
 
 from kmeans_c import KMeans, _parameters, kmeans_plusplus
 
@@ -18,15 +18,6 @@ def with_centres(centres):
     model = KMeans(len(centres))
     model.cluster_centers_ = centres
     return model
-
-
-def some_weights(seed, rows):
-    if seed % 2:
-        return None
-    rng = np.random.default_rng(seed)
-    weights = rng.choice([0, 1e-12, 0.3, 1, 1, 7, 1e8], rows)
-    weights[rng.integers(rows)] = 1
-    return weights
 
 
 @given(hard_rows(), storages, counts, seeds, st.sampled_from([0, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3]))
