@@ -24,6 +24,7 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--sweep", type=int, nargs=2, metavar=("FIRST", "END"), help="a range of random shapes")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat a timing that is a best of many")
+    parser.add_argument("--timeout", type=float, help="seconds after which to leave a library out of a workload")
     return parser
 
 
@@ -36,7 +37,11 @@ def measure(task: str, library: str, workload: str, options: argparse.Namespace)
         environment["KMEANS_C_SIMD"] = "avx2"
     script = Path(__file__).with_name("measure.py")
     command = [sys.executable, script, task, library, workload, str(options.threads), str(options.seconds)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    try:
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=options.timeout)
+    except subprocess.TimeoutExpired:
+        print(f"{library} ran out of time on {workload}.", file=sys.stderr)
+        return None
     if done.returncode:
         print(f"{library} failed on {workload}: {done.stderr.strip().splitlines()[-1:]}", file=sys.stderr)
         return None

@@ -44,10 +44,10 @@ class KMeans(CentreModel):
         The number of starts, of which the one with the least inertia is kept. "auto" is 10 for "random" or a
         callable, and otherwise 1.
     max_iter : int, default=300
-        The most steps from one start.
+        The most Lloyd steps from one start, and in the run that closes a refinement.
     tol : float, default=1e-4
         A run stops once the centres' squared shifts add up to at most `tol` times the columns' mean weighted
-        variance, or once no row changes cluster.
+        variance, or once no row changes cluster. The run that closes a refinement stops by the same rule.
     verbose : int, default=0
         Whether to print a line for each step.
     random_state : int, RandomState, Generator or None, default=None
@@ -62,6 +62,11 @@ class KMeans(CentreModel):
         False keeps one lower bound a row.
     n_jobs : int or None, default=None
         The most threads to use. None and -1 mean every core that the process may use, -2 all but one.
+    refine : {"auto", "thorough"} or None, default="auto"
+        A search for a better optimum, from the best run; it never ends above that run's inertia. "auto" has a
+        small budget of steps, and applies only if `init` is "k-means++" and the run converged. "thorough" has
+        twenty times the budget, and applies to any start. Both give one column its exact optimum, if rows times
+        clusters is at most 2**20. None is plain k-means++ and Lloyd.
 
     Attributes
     ----------
@@ -72,9 +77,9 @@ class KMeans(CentreModel):
     inertia_ : float
         The weighted sum of squared distances from the rows to their centres.
     n_iter_ : int
-        The steps that the best run took.
+        The steps that the best run took before any refinement, so at most `max_iter`.
     converged_ : bool
-        False if `max_iter` ended the best run.
+        False if `max_iter` ended the run that gave the centres.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if X was a data frame whose column names are all strings.

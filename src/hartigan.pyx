@@ -8,7 +8,7 @@ from kmeans_c._core.job cimport OK, allocate
 from kmeans_c._core.rows cimport weight_of
 from kmeans_c._core.sums cimport Tally, merged_tally
 
-# A round that promises less than this share of a cluster's error is the last.
+# A round that promises less than this share of the inertia is the last.
 cdef double LEAST_GAIN = 1e-5
 
 
@@ -55,7 +55,7 @@ cdef void move_single_rows(Descent* descent, Py_ssize_t budget) noexcept nogil:
         if expected == 0:
             return
         adopt_kept(descent)
-        if expected < LEAST_GAIN / descent.k:
+        if expected < LEAST_GAIN:
             return
         # Moves made at once can cancel each other, unless no two touch one cluster.
         if descent.inertia > descent.kept_inertia * (1 - expected / 4):

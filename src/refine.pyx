@@ -39,18 +39,20 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept no
     for i in range(data.count if data.weights != NULL else 0):
         rows -= data.weights[i] == 0
     cdef double values = <double>rows * data.columns
-    # Steps on all rows. Seeding grows with k, and so does what a search may add to it.
-    cdef double steps = max(min(300.0 if rows <= MANY_ROWS else 80.0, 5e9 / values), min(16 + k / 4.0, 80.0))
-    # A mean of many columns needs more rows.
-    cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0))
-    subset_rows = max(subset_rows, min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
+    # Small clusters settle in few steps.
+    cdef double steps = min(100 + 2.0 * rows / k, 300.0) if rows <= MANY_ROWS else 80
+    # Wide rows get fewer, but seeding grows with k, and so does what a search may add to it.
+    steps = max(min(steps, 5e9 / values), min(16 + k / 4.0, 80.0))
+    # A mean of many columns needs more rows, and narrow rows are cheap enough to take more of.
+    cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0),
+                                  min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
     cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP)
     if 2 * subset_rows <= rows:
         plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(500.0, steps * rows / subset_rows)
-    elif rows < 2 * SUBSET_ROWS * k or rows < 8192:
+    elif rows < max(8192, 2 * SUBSET_ROWS * k):
         plan.move_steps = 50
-    # On tiny tables, optima lie close together, and a round takes microseconds.
-    plan.rounds = (2 if values * k <= 2e4 else 1) * (THOROUGH_ROUNDS if thorough else 1)
+    # On tiny tables, a second round takes microseconds.
+    plan.rounds = (2 if values <= 1000 else 1) * (THOROUGH_ROUNDS if thorough else 1)
     return plan
 
 

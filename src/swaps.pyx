@@ -18,10 +18,12 @@ from kmeans_c._core.threads cimport run_tasks, stopped
 cdef enum:
     MOST_SWAPS = 128  # in one trial
     TRIAL_STEPS = 12
-    PATIENCE = 30  # failed trials in a row, or three for each cluster if that is fewer
+    PATIENCE = 30  # trials that gains have not paid for
 
-# Shares of the stake: the gain of a step that ends a trial, of a trial that is kept, and of one that renews patience.
+# Shares of the stake: the gain of a step that ends a trial, of a trial that is kept, and of one that changes much.
 cdef double PRECISION = 5e-3, LEAST_GAIN = 1e-3, REAL_GAIN = 1e-2
+# The share of the inertia that pays for one trial.
+cdef double TRIAL_COST = 1e-4
 # A swap rarely gains if the use of the centre removed is more than this many times the error of the cluster split.
 cdef double FAIR_PRICE = 2.5
 # How far chance, and each earlier try, shift a cluster's place in the queue.
@@ -54,7 +56,7 @@ cdef struct Swaps:
     Swap chosen[MOST_SWAPS]
     int count
     double clarity  # the least use over the greatest error
-    double stake  # a typical cluster's error or, as with many columns, the far smaller use of its centre; a share too
+    double stake  # a typical cluster's error or use, whichever is less: with many columns, use is tiny
 
 
 cdef void list_members(Swaps* swaps) noexcept nogil:
@@ -200,8 +202,8 @@ cdef bint search_swaps(Descent* descent, uint64_t* state, Py_ssize_t budget, bin
     swaps.clusters = <Cluster*>allocate(descent.job, descent.k, sizeof(Cluster))
     swaps.members = <Py_ssize_t*>allocate(descent.job, descent.rows.data.count, sizeof(Py_ssize_t))
     open_centres(descent.job, &swaps.poles, descent.job.threads, &descent.rows.data)
-    cdef int wanted = <int>min(1 + descent.k // 5, MOST_SWAPS - 1)
-    cdef double failures = 0
+    cdef int wanted = <int>min(1 + descent.k // 12, MOST_SWAPS - 1)
+    cdef double gain, failures = 0, patience = min(PATIENCE, 3 * (descent.k - 1))
     cdef bint changed = False
     budget += descent.spent
     if not take_stock(&swaps):
@@ -210,13 +212,14 @@ cdef bint search_swaps(Descent* descent, uint64_t* state, Py_ssize_t budget, bin
         # Where the groups are clear, every swap is a long shot, and the search soon ends.
         failures += max(1.0, swaps.clarity * swaps.clarity / 4)
         choose_swaps(&swaps, wanted + kick, kick)
-        if swaps.count == 0 or failures > min(PATIENCE, 3 * descent.k) and not kick or descent.spent >= budget:
+        if swaps.count == 0 or failures > patience and not kick or descent.spent >= budget:
             break
         if not try_swaps(&swaps, INFINITY if kick else descent.kept_inertia * (1 - LEAST_GAIN * swaps.stake)):
             wanted = max(1, 2 * wanted // 3)
             continue
-        if kick or descent.inertia < descent.kept_inertia * (1 - REAL_GAIN * swaps.stake):
-            changed, failures, kick = True, 0, False
+        gain = 1 - descent.inertia / descent.kept_inertia
+        failures = 0 if kick else max(0.0, failures - gain / TRIAL_COST)
+        changed, kick = changed or kick or gain > REAL_GAIN * swaps.stake, False
         if descent.spent >= budget or not take_stock(&swaps):
             return changed
     adopt_kept(descent)
