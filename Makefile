@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml meson.build $(shell find src kmeans_c -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench quality clean
+.PHONY: demo test lint bench clean
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py
@@ -17,11 +17,9 @@ lint: .venv/lint.installed
 	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd
 	$(BIN)/mypy
 
+SCRIPT ?= run
 bench: .venv/bench.installed
-	$(BIN)/python benchmarks/run.py $(ARGS)
-
-quality: .venv/bench.installed
-	$(BIN)/python benchmarks/quality.py $(ARGS)
+	$(BIN)/python benchmarks/$(SCRIPT).py $(ARGS)
 
 clean:
 	rm -rf .venv build demo.png

@@ -23,7 +23,7 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--data", type=Path, help="a folder with the published inputs that no package holds")
     parser.add_argument("--sweep", type=int, nargs=2, metavar=("FIRST", "END"), help="a range of random shapes")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat a timing that is a best of many")
+    parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat each timing, past the least")
     parser.add_argument("--timeout", type=float, help="seconds after which to leave a library out of a workload")
     return parser
 

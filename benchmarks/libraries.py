@@ -23,10 +23,10 @@ def from_estimator(model: Any, X: Any) -> Fit:
     return Fit(model.cluster_centers_, model.labels_, model.predict)
 
 
-def kmeans_c(X: Any, start: Any, threads: int, algorithm: str = "auto") -> Fit:
+def kmeans_c(X: Any, start: Any, threads: int, **settings: str) -> Fit:
     from kmeans_c import KMeans
 
-    return from_estimator(KMeans(len(start), init=start, max_iter=STEPS, tol=0, algorithm=algorithm, n_jobs=threads), X)
+    return from_estimator(KMeans(len(start), init=start, max_iter=STEPS, tol=0, n_jobs=threads, **settings), X)
 
 
 def scikit_learn(X: Any, start: Any, threads: int, algorithm: str = "lloyd") -> Fit:
@@ -94,7 +94,7 @@ PEERS = {
     "sparsekmeans": sparsekmeans,
     "sparsekmeans elkan": partial(sparsekmeans, algorithm="ElkanKmeans"),
 }
-FITTERS: dict[str, Callable[..., Fit]] = OURS | PEERS
+FITTERS: dict[str, Callable[..., Fit]] = OURS | PEERS | {"kmeans-c cosine": partial(kmeans_c, metric="cosine")}
 SEEDERS = {"kmeans-c": "kmeans_c", "scikit-learn": "sklearn.cluster"}
 # Whole fits: the class, and its settings beyond the number of clusters and the seed.
 ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -105,6 +105,14 @@ ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "scikit-learn x10": ("sklearn.cluster", "KMeans", {"n_init": 10}),
     "Intel": ("sklearnex.cluster", "KMeans", {}),
     "bkmeans": ("bkmeans", "BKMeans", {}),
+}
+FAMILY: dict[str, tuple[str, dict[str, Any]]] = {
+    "mini-batch": ("MiniBatchKMeans", {}),
+    "biggest_inertia": ("BisectingKMeans", {}),
+    "largest_cluster": ("BisectingKMeans", {"bisecting_strategy": "largest_cluster"}),
+}
+ESTIMATORS |= {
+    f"{library} {member}": (module, *FAMILY[member]) for library, module in SEEDERS.items() for member in FAMILY
 }
 
 

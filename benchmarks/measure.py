@@ -94,26 +94,42 @@ def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, f
     }
 
 
-def measure_fits(library: str, X: Any, k: int) -> dict[str, Any]:
-    """The median time and each inertia of whole fits: over 3 seeds for large inputs, 100 for iris, and else 20."""
+def measure_fits(library: str, X: Any, k: int, seconds: float) -> dict[str, Any]:
+    """The median time and each inertia of whole fits.
+
+    Large inputs get 3 seeds, and up to 20 while they fit in `seconds`. Iris with 3 clusters gets 100, and others 20.
+    """
     module, name, settings = ESTIMATORS[library]
     estimator = getattr(import_module(module), name)
-    seeds = 3 if X.size > MANY_VALUES else 100 if X.shape[0] <= 150 and k == 3 else 20
+    fewest = 3 if X.size > MANY_VALUES else 100 if X.shape[0] <= 150 and k == 3 else 20
     estimator(n_clusters=2).fit(X[:100])  # pays for late imports
-    runs = [
-        timed(partial(fitted_centres, estimator(n_clusters=k, random_state=seed, **settings), X))
-        for seed in range(seeds)
-    ]
-    inertias = [inertia(X, centres) for _, centres in runs]
+    runs: list[tuple[float, Any, Any]] = []
+    while len(runs) < fewest or (len(runs) < 20 and sum(run[0] for run in runs) < seconds):
+        elapsed, model = timed(partial(estimator(n_clusters=k, random_state=len(runs), **settings).fit, X))
+        runs.append((elapsed, model.cluster_centers_, model.labels_ if name == "BisectingKMeans" else None))
+    inertias = [inertia(X, centres, labels) for _, centres, labels in runs]
     return {
-        "fit": statistics.median(elapsed for elapsed, _ in runs),
+        "fit": statistics.median(run[0] for run in runs),
         "inertia": statistics.mean(inertias),
         "inertias": inertias,
     }
 
 
-def fitted_centres(model: Any, X: Any) -> Any:
-    return model.fit(X).cluster_centers_
+def measure_stream(library: str, X: Any, k: int) -> dict[str, float]:
+    """One pass of partial_fit over the rows shuffled, and one over them sorted by the nearest of 10 of them."""
+    estimator = import_module(SEEDERS[library]).MiniBatchKMeans
+    size, figures = max(min(1024, X.shape[0] // 10), k), {}
+    shuffled = np.random.default_rng(0).permutation(X.shape[0])
+    poles = starting_rows(X, 10).astype(np.float64)
+    groups = ((poles**2).sum(axis=1) - 2 * (X @ poles.T)).argmin(axis=1)
+    estimator(2).partial_fit(X[:100])  # pays for late imports
+    for name, order in ("shuffled", shuffled), ("sorted", shuffled[np.argsort(groups[shuffled], kind="stable")]):
+        chunks = [X[order[first : first + size]] for first in range(0, len(order), size)]
+        model = estimator(k, random_state=0)
+        time.sleep(0.3)  # NumPy's threads spin for a while after they work
+        figures[name] = sum(timed(partial(model.partial_fit, chunk))[0] for chunk in chunks)
+        figures[f"{name} inertia"] = inertia(X, model.cluster_centers_)
+    return figures
 
 
 def main(task: str, library: str, workload: str, threads: str, seconds: str) -> None:
@@ -121,7 +137,9 @@ def main(task: str, library: str, workload: str, threads: str, seconds: str) -> 
     if task == "seeding":
         figures = measure_seeding(library, X, k, 4 * float(seconds))
     elif task == "fits":
-        figures = measure_fits(library, X, k)
+        figures = measure_fits(library, X, k, float(seconds))
+    elif task == "stream":
+        figures = measure_stream(library, X, k)
     else:
         figures = measure_steps(library, X, k, int(threads), float(seconds))
     print("\n" + json.dumps(figures))

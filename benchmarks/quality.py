@@ -70,6 +70,7 @@ def against_known(known: dict[str, float], libraries: list[str], options: Namesp
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--speed", nargs="*", metavar="WORKLOAD", help="time these workloads, or all ten")
+    parser.set_defaults(seconds=0)
     options = parser.parse_args()
     if options.sweep or options.speed is not None:
         workloads = map(str, range(*options.sweep)) if options.sweep else options.speed or WORKLOADS

@@ -1,7 +1,7 @@
 """Times Lloyd steps, predict and seeding beside the peers."""
 
 from harness import Figures, against_fastest, duration, make_parser, measure_all, print_table, ratio
-from libraries import FITTERS, SEEDERS
+from libraries import OURS, PEERS, SEEDERS
 from workloads import WORKLOADS
 
 
@@ -51,7 +51,7 @@ def main() -> None:
     if options.seeding:
         print_table("kmeans_plusplus", measure_all("seeding", SEEDERS, workloads, options), seeding_row, "seeding")
         return
-    results = measure_all("steps", FITTERS, workloads, options)
+    results = measure_all("steps", OURS | PEERS, workloads, options)
     print_table("25 Lloyd steps", results, steps_row, "steps")
     print_table("Settings", results, settings_row)
     print_table("predict", results, predict_row, "predict")

@@ -8,10 +8,24 @@ if find_spec("kmeans_c._core.bindings") is None:
         "Run `pip install .` in the checkout, then start Python in another directory or with `python -P`."
     )
 
+from ._bisecting import BisectingKMeans
 from ._config import show_config
 from ._core.bindings import version as __version__
 from ._functions import k_means, kmeans_plusplus
 from ._kmeans import KMeans
+from ._minibatch import MiniBatchKMeans
+from ._saving import load
 from ._sklearn import ConvergenceWarning, NotFittedError
 
-__all__ = ["ConvergenceWarning", "KMeans", "NotFittedError", "__version__", "k_means", "kmeans_plusplus", "show_config"]
+__all__ = [
+    "BisectingKMeans",
+    "ConvergenceWarning",
+    "KMeans",
+    "MiniBatchKMeans",
+    "NotFittedError",
+    "__version__",
+    "k_means",
+    "kmeans_plusplus",
+    "load",
+    "show_config",
+]

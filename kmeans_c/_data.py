@@ -27,6 +27,11 @@ class Data:
 
     matrix: Any
     columns: Sequence[Any] | None = None  # a frame's labels
+    weights: Array | None = None  # float64, or None for all ones
+    unit: float = 1.0  # of the weights
+    cosine: bool = False
+    blank: Array | None = None  # for the cosine: whether each row is all zeros, if any is. Their weights are now 0,
+    blank_weight: float = 0.0  # and were this in all.
 
     @property
     def width(self) -> type[np.floating[Any]]:
@@ -39,6 +44,22 @@ class Data:
         if self.columns is None or not all(isinstance(label, str) for label in self.columns):
             return None
         return np.array(self.columns, dtype=object)
+
+    def counted_rows(self) -> int:
+        return int(self.matrix.shape[0] if self.weights is None else np.count_nonzero(self.weights))
+
+    def true_weights(self) -> Array:
+        return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights * self.unit
+
+    def inertia(self, squares: float) -> float:
+        """From the core's weighted sum of squared distances, which for unit rows are twice one minus the cosine."""
+        return (squares / 2 + self.blank_weight if self.cosine else squares) * self.unit
+
+    def settled(self, labels: Array) -> Array:
+        """Gives label 0 to rows of zeros, whose cosines all tie."""
+        if self.blank is not None:
+            labels[self.blank] = 0
+        return labels
 
     def rows(self, indices: Array) -> Array:
         chosen = self.matrix[indices].astype(self.width, copy=False)
@@ -201,18 +222,18 @@ def check_finite(matrix: Any, name: str, columns: Sequence[Any] | None = None) -
         ) from None
 
 
-def explain(error: bindings.BadValues, data: Data, centres: Array | None = None, name: str = "") -> ValueError:
+def explain(error: bindings.BadValues, data: Data, centres: Array | str | None = None, name: str = "") -> ValueError:
     """The cause of the core's complaint about the values of the rows or the centres."""
     if isinstance(error, bindings.Underflow):
         return ValueError("The rows of X differ by so little that squared distances underflow. Please rescale X.")
     check_finite(data.matrix, "X", data.columns)
-    if centres is not None:
-        check_finite(centres, name)
-    culprit = "X" if centres is None else f"X or {name}"
+    if isinstance(centres, np.ndarray):
+        check_finite(centres.reshape(-1, centres.shape[-1]), name)
+    culprit = f"X or {name}" if isinstance(centres, np.ndarray) else "X"
     return ValueError(f"{culprit} has values so large that squared distances overflow. Please rescale the data.")
 
 
-def check_weights(sample_weight: Any, count: int) -> tuple[Array | None, float]:
+def check_weights(sample_weight: Any, count: int, may_be_void: bool = False) -> tuple[Array | None, float]:
     """Float64 weights, and the unit in which they are given."""
     if sample_weight is None:
         return None, 1.0
@@ -225,12 +246,12 @@ def check_weights(sample_weight: Any, count: int) -> tuple[Array | None, float]:
         check_finite(weights, "sample_weight")
     if least < 0:
         raise ValueError(f"Negative values in data passed to sample_weight: {least} in row {weights.argmin()}.")
-    if most == 0:
+    if most == 0 and not may_be_void:
         raise ValueError("Every weight in sample_weight is zero. At least one row must count.")
     # Products with such a weight would lose their digits to underflow.
     if least < most * LEAST_WEIGHT and (negligible := (weights > 0) & (weights < most * LEAST_WEIGHT)).any():
         weights = np.where(negligible, 0.0, weights)
-    if 1e-9 < most < 1e9:
+    if 1e-9 < most < 1e9 or most == 0:
         return weights, 1.0
     # A power of two keeps weighted sums in range, and changes no digit.
     exponent = int(np.frexp(most)[1]) - 1

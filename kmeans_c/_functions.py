@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._data import Array, Table, check_data, check_weights, explain
+from ._data import Array, Table, check_data, explain
 from ._kmeans import KMeans
-from ._parameters import Init, RandomSource, Refine
+from ._metric import prepare
+from ._parameters import Init, Metric, RandomSource, Refine
 from ._threads import count_threads
 
 MOST_TRIALS = 4096
@@ -32,6 +33,8 @@ def k_means(
     precompute_distances: bool | Literal["auto"] = "auto",
     n_jobs: int | None = None,
     refine: Refine = "auto",
+    metric: Metric = "euclidean",
+    progress: bool = False,
 ) -> tuple[Any, ...]:
     """Cluster the rows of X. The parameters are those of `KMeans` and its `fit`.
 
@@ -63,6 +66,8 @@ def k_means(
         precompute_distances=precompute_distances,
         n_jobs=n_jobs,
         refine=refine,
+        metric=metric,
+        progress=progress,
     ).fit(X, sample_weight=sample_weight)
     result = model.cluster_centers_, model.labels_, model.inertia_
     return (*result, model.n_iter_) if return_n_iter else result
@@ -107,10 +112,9 @@ def kmeans_plusplus(
     >>> sorted(centers.tolist())
     [[0.0], [7.0]]
     """
-    data = check_data(X)
+    data = prepare(check_data(X), sample_weight, "euclidean", n_jobs)
     rows = data.matrix.shape[0]
     indices = np.empty(parameters.check_clusters(n_clusters, data), np.intp)
-    weights, _ = check_weights(sample_weight, rows)
     if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (rows,):
         raise ValueError(
             f"The length of x_squared_norms {np.shape(x_squared_norms)} should be equal to the length of "
@@ -119,7 +123,7 @@ def kmeans_plusplus(
     trials = 0 if n_local_trials is None else parameters.check_count("n_local_trials", n_local_trials, MOST_TRIALS)
     seed = parameters.draw_seed(parameters.check_random_state(random_state))
     try:
-        bindings.seed(data.matrix, weights, indices, trials, seed, parameters.DEFAULT_CAP, count_threads(n_jobs))
+        bindings.seed(data, indices, trials, seed, parameters.DEFAULT_CAP, count_threads(n_jobs))
     except bindings.BadValues as error:
         raise explain(error, data) from None
     return data.rows(indices), indices

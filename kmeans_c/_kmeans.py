@@ -1,31 +1,21 @@
 """The KMeans estimator."""
 
 import warnings
-from functools import partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, check_weights, explain
-from ._model import CentreModel
-from ._parameters import Init, RandomSource, Refine
-from ._sklearn import ConvergenceWarning
+from ._data import Table, check_data, check_finite, explain
+from ._metric import prepare
+from ._model import CentreModel, warn_of_unused
+from ._parameters import Init, Metric, RandomSource, Refine, Settings
+from ._reports import LLOYD_LINES, reporting
+from ._starts import check_centres, check_start
 from ._threads import count_threads
-
-VERBOSE_LINES = {
-    "seeded": "Initialization complete",
-    "stepped": "Iteration {step}, inertia {inertia}.",
-    "settled": "Converged at iteration {step}: strict convergence.",
-    "within tolerance": "Converged at iteration {step}: center shift {shift} within tolerance {tolerance}.",
-    "refined": "Refined to inertia {inertia}.",
-}
-
-
-def print_event(weight_unit: float, event: str, step: int, value: float, tolerance: float) -> None:
-    print(VERBOSE_LINES[event].format(step=step, inertia=value * weight_unit, shift=value, tolerance=tolerance))
 
 
 class KMeans(CentreModel):
@@ -67,6 +57,12 @@ class KMeans(CentreModel):
         small budget of steps, and applies only if `init` is "k-means++" and the run converged. "thorough" has
         twenty times the budget, and applies to any start. Both give one column its exact optimum, if rows times
         clusters is at most 2**20. None is plain k-means++ and Lloyd.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" is spherical k-means: only the rows' directions count, the centres have unit length, and a
+        distance is one minus the cosine. A row of zeros is at distance 1 from every centre, gets label 0, and
+        moves none.
+    progress : bool, default=False
+        Whether to show a tqdm bar, with the step and the inertia.
 
     Attributes
     ----------
@@ -75,7 +71,7 @@ class KMeans(CentreModel):
     labels_ : ndarray of int32, shape (n_samples,)
         Always equal to ``predict(X)``.
     inertia_ : float
-        The weighted sum of squared distances from the rows to their centres.
+        The weighted sum of squared distances from the rows to their centres, or of one minus the cosines.
     n_iter_ : int
         The steps that the best run took before any refinement, so at most `max_iter`.
     converged_ : bool
@@ -109,6 +105,8 @@ class KMeans(CentreModel):
         precompute_distances: bool | Literal["auto"] = "auto",
         n_jobs: int | None = None,
         refine: Refine = "auto",
+        metric: Metric = "euclidean",
+        progress: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -122,6 +120,8 @@ class KMeans(CentreModel):
         self.precompute_distances = precompute_distances
         self.n_jobs = n_jobs
         self.refine = refine
+        self.metric = metric
+        self.progress = progress
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. If this fails, the model stays as it was.
@@ -137,60 +137,62 @@ class KMeans(CentreModel):
         -------
         self
         """
-        data = check_data(X)
+        threads = count_threads(self.n_jobs)
+        data = prepare(check_data(X), sample_weight, self.metric, threads)
         rows, columns = data.matrix.shape
         k = parameters.check_clusters(self.n_clusters, data)
-        weights, unit = check_weights(sample_weight, rows)
-        options = self._check_options(k, unit)
-        start, runs, seed = self._check_start(k, data)
+        parameters.check_flag("copy_x", self.copy_x)
+        source, refine = parameters.check_random_state(self.random_state), parameters.check_refine(self.refine)
+        start, runs = check_start(self.init, self.n_init, k, data, source, 10, rows)
+        settings = Settings(
+            start,
+            runs,
+            parameters.draw_seed(source) if isinstance(start, str) or refine == "thorough" else 0,
+            parameters.check_count("max_iter", self.max_iter),
+            parameters.check_amount("tol", self.tol),
+            refine,
+            parameters.check_choice("algorithm", self.algorithm, parameters.ALGORITHMS),
+            parameters.memory_caps(self.precompute_distances),
+            threads,
+        )
+        if settings.algorithm == "elkan" and k == 1:
+            message = "algorithm='elkan' doesn't make sense for a single cluster, as there is no rival to rule out."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         centres, labels = np.empty((k, columns), data.width), np.empty(rows, np.int32)
-        try:
-            inertia, steps, converged, used = bindings.fit(
-                data.matrix, weights, start, centres, labels, runs, seed, *options
-            )
-        except bindings.BadValues as error:
-            raise explain(error, data, None if isinstance(start, str) else start.reshape(-1, columns), "init") from None
-        if used < k:
-            warnings.warn(
-                f"Number of distinct clusters ({used}) found smaller than n_clusters ({k}). "
-                "Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self.cluster_centers_, self.labels_ = centres, labels
-        self.inertia_, self.n_iter_, self.converged_ = inertia * unit, steps, converged
+        with reporting(self, LLOYD_LINES, settings.max_iter, data.inertia) as reporter:
+            try:
+                inertia, steps, converged, used = bindings.fit(data, settings, centres, labels, reporter)
+            except bindings.BadValues as error:
+                raise explain(error, data, start, "init") from None
+            if reporter:
+                reporter.show(steps, data.inertia(inertia), last=True)
+        warn_of_unused(used, k)
+        self.cluster_centers_, self.labels_ = centres, data.settled(labels)
+        self.inertia_, self.n_iter_, self.converged_ = data.inertia(inertia), steps, converged
         self._remember_columns(data)
         return self
 
-    def _check_options(self, k: int, weight_unit: float) -> "bindings.FitOptions":
-        parameters.check_flag("copy_x", self.copy_x)
-        algorithm = parameters.check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan", "full"))
-        if algorithm == "elkan" and k == 1:
-            message = "algorithm='elkan' doesn't make sense for a single cluster, as there is no rival to rule out."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return (
-            parameters.check_count("max_iter", self.max_iter),
-            parameters.check_tolerance(self.tol),
-            parameters.check_refine(self.refine),
-            algorithm,
-            *parameters.memory_caps(self.precompute_distances),
-            count_threads(self.n_jobs),
-            partial(print_event, weight_unit) if parameters.check_flag("verbose", self.verbose) else None,
-        )
+    @classmethod
+    def from_centers(cls, centers: Table, **params: Any) -> Self:
+        """Make a model that predicts, with no fit.
 
-    def _check_start(self, k: int, data: Data) -> tuple[str | Array, int, int]:
-        """The name of a seeding or each run's centres, the number of runs, and the seed."""
-        automatic = isinstance(self.n_init, str) and self.n_init == "auto"
-        runs = 10 if automatic else parameters.check_count("n_init", self.n_init)
-        source = parameters.check_random_state(self.random_state)
-        if isinstance(self.init, str):
-            name = parameters.check_choice("init", self.init, ("k-means++", "random"))
-            return name, 1 if automatic and name == "k-means++" else runs, parameters.draw_seed(source)
-        if callable(self.init):
-            start = parameters.call_init(self.init, runs, k, data, source)
-        else:
-            if not automatic and runs > 1:
-                message = f"Explicit initial center position passed: performing only one init, not n_init={runs}."
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
-            start, runs = parameters.check_start(self.init, k, data), 1
-        return start, runs, parameters.draw_seed(source) if self.refine == "thorough" else 0
+        Parameters
+        ----------
+        centers : array-like, data frame or sparse matrix of shape (n_clusters, n_features)
+            They are copied, and become `init` too. A frame's column names are kept.
+        **params
+            Other parameters of `KMeans`, such as `metric` or `n_jobs`.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans.from_centers([[0, 0], [9, 9]]).predict([[8, 7]])
+        array([1], dtype=int32)
+        """
+        data = check_data(centers.toarray() if sparse.issparse(centers) else centers)
+        check_finite(data.matrix, "centers", data.columns)
+        model = cls(**{"n_clusters": len(data.matrix), "init": data.matrix.copy()} | params)
+        prepare(data, None, model.metric, model.n_jobs, void="blank")
+        model.cluster_centers_ = check_centres(data.matrix, model.n_clusters, data).copy()
+        model._remember_columns(data)
+        return model

@@ -1,15 +1,36 @@
 """What every fitted model can do with its centres."""
 
+import os
 import warnings
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, check_weights, explain, in_native_order, to_numbers
-from ._sklearn import Clusterer, NotFittedError
+from ._data import Array, Data, Table, check_data, explain, in_native_order, to_numbers
+from ._metric import prepare, unit_centres
+from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError
 from ._threads import count_threads
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+class Tree(NamedTuple):
+    """A bisecting model's forks: see the struct of that name in bisecting.pxd."""
+
+    forks: Array
+    children: Array
+
+
+def warn_of_unused(used: int, k: int) -> None:
+    if used < k:
+        warnings.warn(
+            f"Number of distinct clusters ({used}) found smaller than n_clusters ({k}). "
+            "Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
 def describe_mismatch(fitted: Array, given: Array) -> str:
@@ -34,6 +55,7 @@ class CentreModel(Clusterer):
     n_features_in_: int
     feature_names_in_: Array
     n_jobs: int | None
+    _tree: Tree | None = None
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         raise NotImplementedError
@@ -51,7 +73,7 @@ class CentreModel(Clusterer):
     @overload
     def predict(self, X: Table, *, return_distance: Literal[True]) -> tuple[Array, Array]: ...
     def predict(self, X: Table, *, return_distance: bool = False) -> Array | tuple[Array, Array]:
-        """Name each row's nearest centre. The lowest index wins a tie.
+        """Name each row's nearest centre. The lowest index wins a tie. A bisecting model follows its tree.
 
         Parameters
         ----------
@@ -63,20 +85,22 @@ class CentreModel(Clusterer):
         -------
         labels : ndarray of int32, shape (n_samples,)
         distances : ndarray of shape (n_samples,)
-            Each row's Euclidean distance to its centre. Only with `return_distance`.
+            Each row's distance to its centre, as in `transform`. Only with `return_distance`.
         """
         data, centres = self._check_rows(X)
         if not return_distance:
-            return self._assign(data, centres, None, None, False)[0]
+            return self._assign(data, centres, None, False)[0]
         squares = np.empty(data.matrix.shape[0])
-        labels, _ = self._assign(data, centres, None, squares, True)
-        distances, width = np.sqrt(squares, out=squares), distance_type(data, centres)
+        labels, _ = self._assign(data, centres, squares, True)
+        distances, width = squares / 2 if data.cosine else np.sqrt(squares, out=squares), distance_type(data, centres)
+        if data.blank is not None:
+            distances[data.blank] = 1
         if distances.max() > np.finfo(width).max:
             raise explain(bindings.BadValues(), data, centres, "cluster_centers_")
         return labels, distances.astype(width, copy=False)
 
     def transform(self, X: Table) -> Array:
-        """Measure the Euclidean distance from each row to each centre.
+        """Measure each row against each centre: the Euclidean distance, or one minus the cosine.
 
         Parameters
         ----------
@@ -91,28 +115,47 @@ class CentreModel(Clusterer):
 
     def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of X, so that higher is better. The parameters are those of `fit`."""
-        data, centres = self._check_rows(X)
-        weights, unit = check_weights(sample_weight, data.matrix.shape[0])
-        return -self._assign(data, centres, weights, None, True)[1] * unit
+        return -self._assign(*self._check_rows(X, sample_weight), None, True)[1]
+
+    def save(self, path: FilePath) -> None:
+        """Write the whole model to an .npz file, with no pickle, for `kmeans_c.load`.
+
+        The name is used as it is given. An earlier file is replaced in one step, so a failure leaves it intact. A
+        callable `init` is stored as the fitted centres or, for a bisecting model, as "random".
+        """
+        from ._saving import save  # it imports every estimator
+
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet, so it has nothing to save.")
+        save(self, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def _why_not_fitted(self) -> str:
+        return "Call fit first."
 
     def _distances(self, X: Table) -> Array:
         data, centres = self._check_rows(X)
         distances = np.empty((data.matrix.shape[0], len(centres)), distance_type(data, centres))
         try:
-            bindings.transform(data.matrix, centres, distances, count_threads(self.n_jobs))
+            bindings.transform(data, centres, distances, count_threads(self.n_jobs))
         except bindings.BadValues as error:
             raise explain(error, data, centres, "cluster_centers_") from None
+        if data.blank is not None:
+            distances[data.blank] = 1
         return distances
 
-    def _assign(
-        self, data: Data, centres: Array, weights: Array | None, squares: Array | None, measured: bool
-    ) -> tuple[Array, float]:
+    def _assign(self, data: Data, centres: Array, squares: Array | None, measured: bool) -> tuple[Array, float]:
         labels = np.empty(data.matrix.shape[0], np.int32)
         threads = count_threads(self.n_jobs)
+        if self._tree is not None and self._tree.forks.shape != (len(centres) - 1, centres.shape[1]):
+            raise ValueError("cluster_centers_ must keep its shape, as its rows are the leaves of the model's tree.")
         try:
-            return labels, bindings.assign(data.matrix, weights, centres, labels, squares, measured, threads)
+            inertia = bindings.assign(data, centres, self._tree, labels, squares, measured, threads)
         except bindings.BadValues as error:
             raise explain(error, data, centres, "cluster_centers_") from None
+        return data.settled(labels), data.inertia(inertia)
 
     def _remember_columns(self, data: Data) -> None:
         self.n_features_in_ = data.matrix.shape[1]
@@ -124,25 +167,31 @@ class CentreModel(Clusterer):
     def _check_names(self, given: Array | None) -> None:
         fitted, model = getattr(self, "feature_names_in_", None), type(self).__name__
         if fitted is None and given is not None:
-            warnings.warn(f"X has feature names, but {model} was fitted without feature names.", stacklevel=4)
+            warnings.warn(f"X has feature names, but {model} was fitted without feature names.", stacklevel=6)
         elif fitted is not None and given is None:
             message = f"X does not have valid feature names, but {model} was fitted with feature names."
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=6)
         elif fitted is not None and given is not None and not np.array_equal(fitted, given):
             raise ValueError(describe_mismatch(fitted, given))
 
-    def _check_rows(self, X: Table) -> tuple[Data, Array]:
-        """New rows, and the centres to set them against."""
-        if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+    def _check_columns(self, data: Data, columns: int) -> None:
+        self._check_names(data.names)
+        if data.matrix.shape[1] != columns:
+            raise ValueError(
+                f"X has {data.matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{columns} features as input."
+            )
+
+    def _check_centres(self, data: Data) -> Array:
         centres = in_native_order(to_numbers(self.cluster_centers_, "cluster_centers_"))
         if centres.ndim != 2 or len(centres) == 0:
             raise ValueError(f"cluster_centers_ must have one row for each centre, but its shape is {centres.shape}.")
-        data = check_data(X)
-        self._check_names(data.names)
-        if data.matrix.shape[1] != centres.shape[1]:
-            raise ValueError(
-                f"X has {data.matrix.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{centres.shape[1]} features as input."
-            )
-        return data, centres
+        self._check_columns(data, centres.shape[1])
+        return unit_centres(centres, "cluster_centers_") if data.cosine else centres
+
+    def _check_rows(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Array]:
+        """New rows, and the centres to set them against."""
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. {self._why_not_fitted()}")
+        data = prepare(check_data(X), sample_weight, getattr(self, "metric", "euclidean"), self.n_jobs, void="blank")
+        return data, self._check_centres(data)

@@ -4,20 +4,45 @@ import math
 import sys
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from ._data import Array, Data, check_finite, to_numbers
+from ._data import Array, Data
 
 RandomSource: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 Refine: TypeAlias = Literal["auto", "thorough"] | None
+Metric: TypeAlias = Literal["euclidean", "cosine"]
 
+ALGORITHMS = ("auto", "lloyd", "elkan", "full")
 DEFAULT_CAP = 256.0 * 2**20
 MOST_CLUSTERS = 2**30
+
+
+class Settings(NamedTuple):
+    """A fit, as the core takes it."""
+
+    start: str | Array  # the name of a seeding, or each run's centres
+    runs: int
+    seed: int
+    max_iter: int
+    tol: float
+    refine: str | None  # "brisk" is the budget of "auto", from any start
+    algorithm: str
+    caps: tuple[float, float]
+    threads: int
+
+
+class Batching(NamedTuple):
+    """The struct of that name in minibatch.pxd."""
+
+    batch_size: int
+    init_size: int
+    most_steps: int
+    patience: int
+    reassignment_ratio: float
 
 
 def refuse(name: str, value: object, wanted: str) -> ValueError:
@@ -28,9 +53,10 @@ def is_integer(value: object) -> bool:
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
-def check_count(name: str, value: Any, most: int = sys.maxsize) -> int:
-    if not is_integer(value) or not 1 <= value <= most:
-        raise refuse(name, value, "an integer of at least 1" if most == sys.maxsize else f"an integer from 1 to {most}")
+def check_count(name: str, value: Any, most: int = sys.maxsize, least: int = 1) -> int:
+    if not is_integer(value) or not least <= value <= most:
+        span = f"of at least {least}" if most == sys.maxsize else f"from {least} to {most}"
+        raise refuse(name, value, f"an integer {span}")
     return int(value)
 
 
@@ -46,9 +72,9 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def check_tolerance(value: Any) -> float:
+def check_amount(name: str, value: Any) -> float:
     if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
-        raise refuse("tol", value, "a finite number of at least 0")
+        raise refuse(name, value, "a finite number of at least 0")
     return float(value)
 
 
@@ -88,29 +114,3 @@ def draw_seed(source: RandomSource) -> int:
         return source
     uniform = np.random.random() if source is None else source.random()
     return int(uniform * 2**53)
-
-
-def check_start(start: Any, k: int, data: Data) -> Array:
-    centres = to_numbers(start.toarray() if sparse.issparse(start) else start, "init")
-    columns = data.matrix.shape[1]
-    if centres.shape != (k, columns):
-        wrong_count = centres.ndim != 2 or len(centres) != k
-        wanted = f"clusters {k}" if wrong_count else f"features of the data {columns}"
-        raise ValueError(
-            f"The shape of the initial centers {centres.shape} does not match the number of {wanted}: "
-            f"init must have the shape {(k, columns)}."
-        )
-    with np.errstate(over="ignore"):
-        return np.require(centres, data.width, ["C", "A"])
-
-
-def call_init(init: Callable[..., ArrayLike], runs: int, k: int, data: Data, source: RandomSource) -> Array:
-    """One start for each run, from a user's function, which sees the rows as floats."""
-    check_finite(data.matrix, "X", data.columns)
-    rows = data.matrix.astype(data.width, copy=False)
-    if not sparse.issparse(rows):
-        rows = rows.view()
-        rows.flags.writeable = False
-    if source is None or isinstance(source, int):
-        source = np.random.RandomState(draw_seed(source) % 2**32)
-    return np.stack([check_start(init(rows, k, random_state=source), k, data) for _ in range(runs)])

@@ -4,13 +4,13 @@ Nothing here checks its arguments; kmeans_c/_data.py and _parameters.py do.
 """
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from kmeans_c._core cimport fit as fitting, inspection, predict as predicting, rows, runs as running
-from kmeans_c._core cimport transform as transforming
+from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, predict as predicting, rows
+from kmeans_c._core cimport runs as running, transform as transforming
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
-from kmeans_c._core.job cimport NO_MEMORY, OK, OUT_OF_RANGE, POLL, REFINED, SEEDED, SETTLED, STEPPED, UNDERFLOW
-from kmeans_c._core.job cimport WITHIN_TOLERANCE, Job, Report
+from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
+from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
 from kmeans_c._core.threads import allowed_threads, runtime as openmp_runtime
@@ -30,9 +30,12 @@ VALUE_TYPES = {
     ("u", 1): UINT8, ("u", 2): UINT16, ("u", 4): UINT32, ("u", 8): UINT64,
 }
 ALGORITHMS = {"lloyd": LLOYD, "full": LLOYD, "elkan": ELKAN, "auto": AUTO}
-REFINEMENTS = {None: running.PLAIN, "auto": running.BRISK, "thorough": running.THOROUGH}
+REFINEMENTS = {
+    None: running.PLAIN, "auto": running.BRISK_IF_SEEDED, "brisk": running.BRISK, "thorough": running.THOROUGH,
+}
 EVENTS = {
     SEEDED: "seeded", STEPPED: "stepped", SETTLED: "settled", WITHIN_TOLERANCE: "within tolerance", REFINED: "refined",
+    BATCHED: "batched", REASSIGNED: "reassigned", STALLED: "stalled",
 }
 
 
@@ -55,29 +58,47 @@ cdef void* address(array) except? NULL:
     return start
 
 
-cdef rows.Matrix view(X, weights) except *:
+cdef rows.Matrix view(X) except *:
     cdef bint sparse = hasattr(X, "indptr")
     values = X.data if sparse else X
     dtype = values.dtype
     count, columns = X.shape
     value_type = VALUE_TYPES[dtype.kind, dtype.itemsize]
     cdef rows.Matrix matrix = rows.dense_matrix(address(values), value_type, count, columns)
-    matrix.weights = <const double*>address(weights)
     if sparse:
         matrix.sparse, matrix.wide_indices = True, X.indices.itemsize == 8
         matrix.indices, matrix.offsets = address(X.indices), address(X.indptr)
+        matrix.stored = rows.offset_of(&matrix, count)
     return matrix
+
+
+cdef rows.Matrix view_data(data) except *:
+    cdef rows.Matrix matrix = view(data.matrix)
+    matrix.weights, matrix.cosine = <const double*>address(data.weights), data.cosine
+    return matrix
+
+
+cdef running.Options read_options(settings, centres) except *:
+    start = settings.start
+    cdef bint named = isinstance(start, str)
+    cdef const void* given = address(None if named else start)
+    return running.Options(
+        len(centres), settings.runs, settings.max_iter, settings.tol,
+        running.GIVEN if not named else running.RANDOM if start == "random" else running.GREEDY,
+        given, centres.itemsize == 4, settings.seed, REFINEMENTS[settings.refine], ALGORITHMS[settings.algorithm],
+        settings.caps[0], settings.caps[1])
 
 
 cdef class Call:
     """A job, with the Python side of its listener."""
     cdef Job job
-    cdef object on_event
+    cdef object reporter
     cdef object error
 
-    def __cinit__(self, int threads, on_event=None):
-        self.job = Job(OK, threads, listen, <void*>self, on_event is not None, 0, 0, NULL)
-        self.on_event = on_event
+    def __cinit__(self, int threads, reporter=None):
+        cdef double pause = 0 if reporter is None else reporter.pause
+        self.job = Job(OK, threads, listen, <void*>self, reporter is not None, pause, 0, 0, 0, NULL)
+        self.reporter = reporter
 
     cdef int finish(self) except -1:
         if self.error is not None:
@@ -97,7 +118,7 @@ cdef bint listen(void* context, const Report* report) noexcept nogil:
         try:
             PyErr_CheckSignals()
             if report.event != POLL:
-                call.on_event(EVENTS[report.event], report.step, report.value, report.tolerance)
+                call.reporter.tell(EVENTS[report.event], report.step, report.value, report.other)
         except BaseException as error:
             call.error = error
         return call.error is not None
@@ -113,52 +134,104 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
 
 
-def fit(X, weights, start, centres, labels, Py_ssize_t runs, uint64_t seed, Py_ssize_t max_iter, double tol,
-        refine, str algorithm, double copy_bytes, double table_bytes, int threads, on_event):
-    cdef Call call = Call(threads, on_event)
-    cdef rows.Matrix data = view(X, weights)
-    cdef bint named = isinstance(start, str)
-    cdef const void* given = address(None if named else start)
-    cdef running.Options options = running.Options(
-        len(centres), runs, max_iter, tol,
-        running.GIVEN if not named else running.RANDOM if start == "random" else running.GREEDY,
-        given, centres.itemsize == 4, seed, REFINEMENTS[refine], ALGORITHMS[algorithm], copy_bytes, table_bytes)
+def mark_zero_rows(X, marks, int threads):
+    cdef Call call = Call(threads)
+    cdef rows.Matrix data = view(X)
+    cdef uint8_t* out = <uint8_t*>address(marks)
+    with nogil:
+        inspection.mark_zero_rows(&call.job, &data, out)
+    call.finish()
+
+
+def fit(data, settings, centres, labels, reporter):
+    cdef Call call = Call(settings.threads, reporter)
+    cdef rows.Matrix matrix = view_data(data)
+    cdef running.Options options = read_options(settings, centres)
     cdef running.Model model
     model.centres, model.labels = address(centres), <int32_t*>address(labels)
     with nogil:
-        fitting.fit(&call.job, &data, &options, &model)
+        fitting.fit(&call.job, &matrix, &options, &model)
     call.finish()
     return model.outcome.inertia, model.outcome.steps, model.outcome.converged, model.used
 
 
-def seed(X, weights, chosen, int trials, uint64_t seed, double copy_bytes, int threads):
+def bisect(data, picks, settings, centres, labels, reporter):
+    cdef Call call = Call(settings.threads, reporter)
+    cdef rows.Matrix matrix = view_data(data)
+    cdef running.Options options = read_options(settings, centres)
+    cdef Py_ssize_t* order = <Py_ssize_t*>address(picks)
+    cdef Py_ssize_t count = len(picks)
+    cdef bisecting.Half halves[2]
+    cdef running.Model model
+    model.centres, model.labels = address(centres), <int32_t*>address(labels)
+    with nogil:
+        bisecting.bisect(&call.job, &matrix, order, count, &options, &model, halves)
+    call.finish()
+    return model.outcome.steps, [(half.count, half.weight, half.inertia) for half in halves]
+
+
+def fit_batches(data, settings, batching, centres, masses, reporter):
+    cdef Call call = Call(settings.threads, reporter)
+    cdef rows.Matrix matrix = view_data(data)
+    cdef running.Options options = read_options(settings, centres)
+    cdef minibatch.Batching plan = batching._asdict()
+    cdef double* masses_out = <double*>address(masses)
+    cdef running.Model model
+    model.centres = address(centres)
+    with nogil:
+        minibatch.fit_batches(&call.job, &matrix, &options, &plan, &model, masses_out)
+    call.finish()
+    return model.outcome.inertia, model.outcome.steps, model.outcome.converged
+
+
+def learn_chunk(data, given, centres, masses, labels, squares, double ratio, uint64_t seed, int threads, reporter):
+    cdef Call call = Call(threads, reporter)
+    cdef rows.Matrix matrix = view_data(data), start = view(given)
+    cdef void* centres_out = address(centres)
+    cdef double* masses_out = <double*>address(masses)
+    cdef int32_t* labels_out = <int32_t*>address(labels)
+    cdef double* squares_out = <double*>address(squares)
+    with nogil:
+        minibatch.learn_chunk(&call.job, &matrix, &start, centres_out, masses_out, labels_out, squares_out, ratio, seed)
+    call.finish()
+
+
+def seed(data, chosen, int trials, uint64_t seed, double copy_bytes, int threads):
     cdef Call call = Call(threads)
-    cdef rows.Matrix data = view(X, weights)
+    cdef rows.Matrix matrix = view_data(data)
     cdef Py_ssize_t* out = <Py_ssize_t*>address(chosen)
     cdef running.Options options
     options.k, options.seed, options.copy_bytes = len(chosen), seed, copy_bytes
     with nogil:
-        fitting.seed(&call.job, &data, &options, trials, out)
+        fitting.seed(&call.job, &matrix, &options, trials, out)
     call.finish()
 
 
-def assign(X, weights, centres, labels, distances, bint measured, int threads) -> float:
+def assign(data, centres, tree, labels, squares, bint measured, int threads) -> float:
     cdef Call call = Call(threads)
-    cdef rows.Matrix data = view(X, weights), given = view(centres, None)
+    cdef rows.Matrix matrix = view_data(data), given = view(centres), forks
     cdef int32_t* labels_out = <int32_t*>address(labels)
-    cdef double* distances_out = <double*>address(distances)
+    cdef double* squares_out = <double*>address(squares)
     cdef double inertia = 0
-    with nogil:
-        predicting.assign(&call.job, &data, &given, labels_out, distances_out, &inertia if measured else NULL)
+    cdef double* inertia_out = &inertia if measured else NULL
+    cdef bisecting.Tree way
+    if tree is None:
+        with nogil:
+            predicting.assign(&call.job, &matrix, &given, labels_out, squares_out, inertia_out)
+    else:
+        forks = view(tree.forks)
+        way.leaves, way.forks, way.children = &given, &forks, <const int32_t*>address(tree.children)
+        with nogil:
+            bisecting.assign_by_tree(&call.job, &matrix, &way, labels_out, squares_out, inertia_out)
     call.finish()
     return inertia
 
 
-def transform(X, centres, distances, int threads):
+def transform(data, centres, distances, int threads):
     cdef Call call = Call(threads)
-    cdef rows.Matrix data = view(X, None), given = view(centres, None)
+    cdef rows.Matrix matrix = view_data(data), given = view(centres)
     cdef void* out = address(distances)
     cdef bint single = distances.itemsize == 4
     with nogil:
-        transforming.transform(&call.job, &data, &given, out, single)
+        transforming.transform(&call.job, &matrix, &given, out, single)
     call.finish()

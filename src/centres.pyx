@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate, fail, free_since
-from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_run, read_values
+from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
 
@@ -81,7 +81,7 @@ cdef void load_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef double* centre = centre_of(centres, j)
     cdef const double* given
     if centres.sparse:
-        load_sparse(centres, j, read_run(&transfer.given, j, 1, thread))
+        load_sparse(centres, j, read_row(&transfer.given, j, thread).values)
     else:
         given = read_values(&transfer.given, j * centres.columns, centres.columns, centre)
         if given != centre:
@@ -126,6 +126,15 @@ cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil:
             support_column(centres, j, row.columns[i])
     else:
         memcpy(centre_of(centres, j), row.values, row.length * sizeof(double))
+    finish_centre(centres, j)
+
+
+cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
+    """To float32."""
+    cdef Walk walk = walk_centre(centres, j)
+    cdef Py_ssize_t column
+    while next_column(&walk, &column):
+        centre_of(centres, j)[column] = <float>centre_of(centres, j)[column]
     finish_centre(centres, j)
 
 

@@ -19,8 +19,9 @@ cdef struct Descent:
     Py_ssize_t k
     Py_ssize_t spent  # steps
     double inertia  # about the means of the partition as it stands
-    double gain  # what the last update of the means took off that
-    double shift  # and its sum of squared shifts
+    double gain  # how far the error about the centres lay above that, before they last moved
+    double shift  # the sum of their squared shifts then
+    double peak  # of the inertia and the gain, since the inertia was last measured afresh
     double* drifts  # for each centre: at least its squared shift since the rows were last labelled
     double kept_inertia
     int32_t* kept  # labels
@@ -28,6 +29,7 @@ cdef struct Descent:
 
 
 cdef void open_descent(Descent* descent, Iteration* iteration, const double* inertia) noexcept nogil
+cdef void land(Descent* descent) noexcept nogil
 cdef bint descend(Descent* descent, double target, double precision, Py_ssize_t most_steps) noexcept nogil
 cdef void survey(Descent* descent) noexcept nogil
 cdef void adopt_kept(Descent* descent) noexcept nogil

@@ -11,6 +11,7 @@ from kmeans_c._core.lloyd cimport Iteration, Outcome, iterate, relabel
 from kmeans_c._core.means cimport update_means
 from kmeans_c._core.nearest cimport Rival, find_rivals
 from kmeans_c._core.packing cimport pack
+from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Rows, pass_cycles, weight_of
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, screen_cycles
 from kmeans_c._core.sums cimport Sums, list_moves, merged_tally, price_sums
@@ -39,6 +40,17 @@ cdef void move_centres(Descent* descent, double overshoot) noexcept nogil:
         if descent.drifts[j] > 0:
             descent.drifts[j] += 2 * sqrt(descent.drifts[j]) * sqrt(sums.shifts[j])
         descent.drifts[j] += sums.shifts[j]
+    descent.peak = max(descent.peak, descent.inertia, descent.gain)
+    # A far row that passed through a cluster has taken the digits of the running total with it.
+    if descent.peak > 1e9 * descent.inertia:
+        descent.inertia = descent.peak = measure(descent.job, descent.rows, sums.centres, sums.counted, NULL)
+        price_sums(sums, descent.inertia)
+
+
+cdef void land(Descent* descent) noexcept nogil:
+    """Puts each centre on its mean."""
+    if descent.job.status == OK:
+        move_centres(descent, 0)
 
 
 cdef void open_descent(Descent* descent, Iteration* iteration, const double* inertia) noexcept nogil:
@@ -46,7 +58,7 @@ cdef void open_descent(Descent* descent, Iteration* iteration, const double* ine
     cdef Job* job = iteration.sums.job
     cdef const Rows* rows = iteration.sums.rows
     descent.job, descent.rows, descent.iteration = job, rows, iteration
-    descent.k, descent.spent, descent.inertia = iteration.sums.centres.count, 0, 0
+    descent.k, descent.spent, descent.inertia, descent.peak = iteration.sums.centres.count, 0, 0, 0
     descent.drifts = <double*>allocate(job, descent.k, sizeof(double))
     descent.kept = <int32_t*>allocate(job, rows.blocks * rows.block_rows, sizeof(int32_t))
     descent.standings = <Standing*>allocate(job, rows.data.count, sizeof(Standing))
@@ -55,7 +67,7 @@ cdef void open_descent(Descent* descent, Iteration* iteration, const double* ine
     price_sums(&iteration.sums, 0 if inertia == NULL else inertia[0])
     if inertia == NULL:
         relabel(iteration, NULL)
-    move_centres(descent, 0)
+    land(descent)
 
 
 cdef void take_step(Descent* descent) noexcept nogil:
@@ -116,8 +128,7 @@ cdef void adopt_task(void* context, Py_ssize_t block, int thread) noexcept nogil
 cdef void adopt_kept(Descent* descent) noexcept nogil:
     """Jumps to the kept labels, which may have been edited, and puts each centre on its mean."""
     run_tasks(descent.job, adopt_task, descent, descent.rows.blocks, 0.5 * descent.rows.data.count)
-    if descent.job.status == OK:
-        move_centres(descent, 0)
+    land(descent)
 
 
 cdef Outcome close_descent(Descent* descent, Py_ssize_t max_iter) noexcept nogil:

@@ -1,31 +1,14 @@
 """Entry points: a whole fit with its restarts and refinement, and seeding alone. They trust their arguments."""
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from kmeans_c._core.centres cimport place_centre
 from kmeans_c._core.job cimport OK, SEEDED, Job, Status, allocate, free_since, report
 from kmeans_c._core.lloyd cimport Outcome, iterate
 from kmeans_c._core.refine cimport refine
-from kmeans_c._core.rows cimport Matrix, Rows, open_rows, read_row
-from kmeans_c._core.runs cimport GIVEN, GREEDY, Fit, Model, Options, keep_run, load_start, make_room, open_fit, open_run
+from kmeans_c._core.rows cimport Matrix, Rows, open_rows
+from kmeans_c._core.runs cimport Fit, Model, Options, keep_run, make_room, open_fit, open_run, place_start
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
-from kmeans_c._core.seeding cimport default_trials, seed_greedily, seed_randomly
+from kmeans_c._core.seeding cimport default_trials, seed_greedily
 from kmeans_c._core.threads cimport limit_threads
-
-
-cdef void place_start(Fit* fit, Py_ssize_t run) noexcept nogil:
-    cdef Py_ssize_t j, k = fit.options.k
-    if fit.options.start == GIVEN:
-        load_start(fit, fit.options.given, run)
-        return
-    cdef void* mark = fit.job.allocations
-    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(fit.job, k, sizeof(Py_ssize_t))
-    if fit.options.start == GREEDY:
-        seed_greedily(&fit.screen, k, default_trials(k), &fit.state, chosen)
-    else:
-        seed_randomly(&fit.screen, k, &fit.state, chosen)
-    for j in range(k if fit.job.status == OK else 0):
-        place_centre(&fit.centres, j, read_row(&fit.rows, chosen[j], 0))
-    free_since(fit.job, mark)
 
 
 cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -49,7 +32,7 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
     open_fit(job, &work, data, options, model)
     for run in range(options.runs):
         make_room(&work)
-        place_start(&work, run)
+        place_start(&work, &work.screen, run)
         report(job, SEEDED, 0, 0, 0)
         open_run(&work, &work.screen)
         if job.status != OK:

@@ -3,43 +3,48 @@
 A row pulls its own mean towards itself, so Lloyd's steps keep it where it is even if leaving would lower the
 inertia. That matters where clusters are small or columns many.
 """
-from kmeans_c._core.descent cimport Descent, Standing, adopt_kept, survey
+from libc.math cimport sqrt
+
+from kmeans_c._core.descent cimport Descent, adopt_kept, land, survey
 from kmeans_c._core.job cimport OK, allocate
 from kmeans_c._core.rows cimport weight_of
-from kmeans_c._core.sums cimport Tally, merged_tally
+from kmeans_c._core.sums cimport merged_tally
 
 # A round that promises less than this share of the inertia is the last.
 cdef double LEAST_GAIN = 1e-5
 
 
 cdef struct Cluster:
-    double weight
-    Py_ssize_t count, room  # rows that it could spare, and moves that it may yet take part in
+    Py_ssize_t spare, room  # rows that it could give up, and moves that it may yet take part in
+
+
+cdef inline double error_moved(const Descent* descent, double error, double mass, double weight) noexcept nogil:
+    """What a row of this error adds to a cluster that it joins or, with its weight negated, takes from its own."""
+    cdef double grown = mass + weight
+    if not descent.rows.data.cosine:
+        return error * mass / grown
+    cdef double squared = grown * grown + mass * error * descent.inertia * (-1 if weight > 0 else 1)
+    return 2 * error * mass / (grown + sqrt(max(squared, 0.0)))
 
 
 cdef double edit_labels(Descent* descent, Cluster* clusters, Py_ssize_t room) noexcept nogil:
-    """Moves each row that would gain if it moved alone, and returns the sum of those gains, as a share of the inertia."""
-    cdef Py_ssize_t i, j
+    """Moves each row that would gain if it moved alone. Returns the sum of the gains, as a share of the inertia."""
+    cdef const double* masses = descent.iteration.sums.masses
+    cdef Py_ssize_t i, j, source, target
     cdef double weight, saved, added, expected = 0
-    cdef Cluster* source
-    cdef Cluster* target
-    cdef Standing standing
-    cdef Tally tally
     for j in range(descent.k):
-        tally = merged_tally(&descent.iteration.sums, j)
-        clusters[j] = Cluster(tally.weight.sum, tally.count - 1, room)
+        clusters[j] = Cluster(merged_tally(&descent.iteration.sums, j).count - 1, room)
     for i in range(descent.rows.data.count):
-        weight, standing = weight_of(descent.rows, i), descent.standings[i]
-        source, target = &clusters[descent.kept[i]], &clusters[standing.rival]
-        # Both sides are multiplied by the two new weights.
-        saved = standing.error * source.weight * (target.weight + weight)
-        added = standing.rival_error * target.weight * (source.weight - weight)
-        if saved > added * (1 + 1e-6) and source.room and target.room and source.count and source.weight > weight:
-            descent.kept[i] = standing.rival
-            expected += (saved - added) / (target.weight + weight) / (source.weight - weight)
-            source.count -= 1
-            source.room -= 1
-            target.room -= 1
+        weight, source, target = weight_of(descent.rows, i), descent.kept[i], descent.standings[i].rival
+        saved = error_moved(descent, descent.standings[i].error, masses[source], -weight)
+        added = error_moved(descent, descent.standings[i].rival_error, masses[target], weight)
+        if 2 > saved > added * (1 + 1e-6) and clusters[source].spare > 0 and (
+                clusters[source].room and clusters[target].room):
+            descent.kept[i] = descent.standings[i].rival
+            expected += saved - added
+            clusters[source].spare -= 1
+            clusters[source].room -= 1
+            clusters[target].room -= 1
     return expected
 
 
@@ -48,6 +53,8 @@ cdef void move_single_rows(Descent* descent, Py_ssize_t budget) noexcept nogil:
     cdef Cluster* clusters = <Cluster*>allocate(descent.job, descent.k, sizeof(Cluster))
     cdef Py_ssize_t room = descent.rows.data.count
     cdef double expected
+    if budget:
+        land(descent)
     budget += descent.spent
     while descent.job.status == OK and descent.spent < budget and descent.inertia > 0:
         survey(descent)

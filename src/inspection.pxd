@@ -1,3 +1,6 @@
+from libc.stdint cimport uint8_t
+
+from kmeans_c._core.job cimport Job, Status
 from kmeans_c._core.rows cimport Matrix
 
 
@@ -8,3 +11,4 @@ cdef enum Order:
 
 
 cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil
+cdef Status mark_zero_rows(Job* job, const Matrix* data, uint8_t* marks) noexcept nogil

@@ -1,8 +1,10 @@
-"""Checks the indices of a compressed sparse matrix, before anything trusts them."""
-from libc.stdint cimport int32_t, int64_t
+"""Looks at data before a fit does: at sparse indices, before anything trusts them, and for rows of zeros."""
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 
-from kmeans_c._core.rows cimport Matrix
+from kmeans_c._core.job cimport Job, Status, free_since
+from kmeans_c._core.rows cimport Matrix, Rows, block_size, length_of, open_rows, read_values, start_of
+from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport pieces
 
 ctypedef fused Index:
@@ -64,3 +66,40 @@ cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil:
     if data.wide_indices:
         return inspect_indices(data, <const int64_t*>data.offsets, <const int64_t*>data.indices, stored)
     return inspect_indices(data, <const int32_t*>data.offsets, <const int32_t*>data.indices, stored)
+
+
+cdef struct Marking:
+    Rows rows
+    uint8_t* marks
+
+
+cdef inline bint is_zero(const Rows* rows, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t i, count, at = start_of(&rows.data, index), end = at + length_of(&rows.data, index), stride = 1
+    cdef double room[64]
+    cdef const double* values
+    while at < end:
+        count = min(stride, end - at)
+        values = read_values(rows, at, count, room)
+        for i in range(count):
+            if values[i] != 0:
+                return False
+        at, stride = at + count, 64
+    return True
+
+
+cdef void mark_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Marking* marking = <Marking*>context
+    cdef Py_ssize_t i, first = block * marking.rows.block_rows
+    for i in range(first, first + block_size(&marking.rows, block)):
+        marking.marks[i] = is_zero(&marking.rows, i)
+
+
+cdef Status mark_zero_rows(Job* job, const Matrix* data, uint8_t* marks) noexcept nogil:
+    cdef void* mark = job.allocations
+    cdef Marking marking
+    marking.marks = marks
+    limit_threads(job, 10.0 * data.count)
+    open_rows(job, &marking.rows, data)
+    run_tasks(job, mark_task, &marking, marking.rows.blocks, 10.0 * data.count)
+    free_since(job, mark)
+    return job.status

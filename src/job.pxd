@@ -11,14 +11,17 @@ cdef enum Event:
     SEEDED
     STEPPED  # the value is the inertia
     SETTLED  # no row changed cluster
-    WITHIN_TOLERANCE  # the value is the squared shift of the centres
+    WITHIN_TOLERANCE  # the value is the squared shift of the centres, and the other the tolerance
     REFINED  # the value is the lower inertia
+    BATCHED  # the value is the batch's mean error, and the other its running mean
+    REASSIGNED  # the value is the number of centres
+    STALLED  # the running mean of the batches' errors has stopped falling
 
 
 cdef struct Report:
     Event event
     Py_ssize_t step
-    double value, tolerance
+    double value, other
 
 
 # Runs on the calling thread only. Returning true interrupts the job.
@@ -32,7 +35,8 @@ cdef struct Job:
     Listener listener
     void* context
     bint verbose  # whether the listener wants more than POLL
-    double next_poll, unpolled_cycles
+    double step_seconds  # the least time between reports of steps
+    double next_step, next_poll, unpolled_cycles
     void* allocations
 
 
@@ -45,7 +49,7 @@ cdef struct Scratch:
 cdef void* allocate(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil
 cdef Scratch allocate_scratch(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil
 cdef void free_since(Job* job, void* mark) noexcept nogil
-cdef void report(Job* job, Event event, Py_ssize_t step, double value, double tolerance) noexcept nogil
+cdef void report(Job* job, Event event, Py_ssize_t step, double value, double other) noexcept nogil
 
 
 cdef inline void* own(Scratch scratch, int thread) noexcept nogil:

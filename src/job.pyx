@@ -55,8 +55,8 @@ cdef void free_since(Job* job, void* mark) noexcept nogil:
         free(memory)
 
 
-cdef void report(Job* job, Event event, Py_ssize_t step, double value, double tolerance) noexcept nogil:
-    cdef Report news = Report(event, step, value, tolerance)
+cdef void report(Job* job, Event event, Py_ssize_t step, double value, double other) noexcept nogil:
+    cdef Report news = Report(event, step, value, other)
     if job.status == OK and job.listener != NULL and (job.verbose or event == POLL):
         if job.listener(job.context, &news):
             fail(job, INTERRUPTED)

@@ -1,3 +1,3 @@
 from kmeans_c._core.runs cimport Fit
 
-cdef void place_optimum(Fit* fit) noexcept nogil
+cdef bint place_optimum(Fit* fit) noexcept nogil

@@ -7,7 +7,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Compensated, add_exactly, place_centre
+from kmeans_c._core.centres cimport Compensated, add_exactly, place_centre, round_centre
 from kmeans_c._core.job cimport OK, Job, allocate
 from kmeans_c._core.rows cimport Row, Rows, read_row, weight_of
 from kmeans_c._core.runs cimport Fit
@@ -150,26 +150,29 @@ cdef void place_mean(Fit* fit, Py_ssize_t j, const Point* points, Py_ssize_t cou
         weight += points[i].weight
         moment += points[i].weight * (points[i].value - points[0].value)
     cdef double mean = points[0].value + moment / weight
-    if fit.options.single:
-        mean = <float>mean
     place_centre(&fit.centres, j, Row(&mean, &column, 1))
+    if fit.options.single:
+        round_centre(&fit.centres, j)
 
 
-cdef void place_optimum(Fit* fit) noexcept nogil:
-    """Puts the centres on the optimum, in rising order. The best fit so far must have an inertia above 0."""
+cdef bint place_optimum(Fit* fit) noexcept nogil:
+    """Puts the centres on the optimum, in rising order. The best fit so far must have an inertia above 0.
+
+    Returns false if the weights differ so much that rounding may have hidden the optimum.
+    """
     cdef Job* job = fit.job
     cdef Py_ssize_t j, end, rows = fit.rows.data.count
     cdef Point* points = <Point*>allocate(job, rows, sizeof(Point))
     cdef Programme programme
     programme.totals = <Point*>allocate(job, rows + 1, sizeof(Point))
     if job.status != OK:
-        return
+        return True
     programme.count = list_points(&fit.rows, points, programme.totals)
     cdef Py_ssize_t k = min(fit.centres.count, programme.count), width = programme.count + 1
     cdef double* merits = <double*>allocate(job, 2 * width, sizeof(double))
     cdef int32_t* starts = <int32_t*>allocate(job, k * width, sizeof(int32_t))
     if job.status != OK:
-        return
+        return True
     add_up(points, programme.count, fit.model.outcome.inertia, programme.totals)
     programme.least_weight = 1e-15 * programme.totals[programme.count].weight
     for end in range(1, width):
@@ -184,3 +187,7 @@ cdef void place_optimum(Fit* fit) noexcept nogil:
         end = starts[j * width + end]
     for j in range(k, fit.centres.count):
         place_mean(fit, j, points, 1)
+    for end in range(programme.count):
+        if points[end].weight < 1e-9 * programme.totals[programme.count].weight:
+            return False
+    return True

@@ -10,7 +10,7 @@ from kmeans_c._core.packing cimport pack
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.screen cimport Block, Screen, open_block, screen_cycles
 from kmeans_c._core.sums cimport Sums, count_moves, list_moves, open_sums
-from kmeans_c._core.threads cimport run_tasks
+from kmeans_c._core.threads cimport run_tasks, step_is_due
 
 
 cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* centres, bint single,
@@ -55,7 +55,7 @@ cdef double inertia_of(Iteration* iteration) noexcept nogil:
 
 
 cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nogil:
-    if iteration.sums.job.verbose:
+    if step_is_due(iteration.sums.job):
         report(iteration.sums.job, STEPPED, step, inertia_of(iteration), 0)
 
 

@@ -1,6 +1,6 @@
 """New centres from the sums, and rows for empty clusters."""
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, support_column
 from kmeans_c._core.centres cimport walk_centre
@@ -71,6 +71,28 @@ cdef void refill_empty_clusters(Sums* sums) noexcept nogil:
     free_since(job, mark)
 
 
+# For unit centres: the length of a cluster's mean, and of its direction once that has overshot.
+cdef struct Lengths:
+    double mean, goal
+
+
+cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double overshoot) noexcept nogil:
+    cdef const double* centre = centre_of(sums.centres, j)
+    cdef double mean, square = 0, product = 0, old_square = 0, unit = 1 / weight
+    cdef Walk walk = walk_centre(sums.centres, j)
+    cdef Py_ssize_t column
+    while next_column(&walk, &column):
+        mean = merged_sum(sums, j, column) * unit
+        square += mean * mean
+        if overshoot:
+            product += mean * centre[column]
+            old_square += centre[column] * centre[column]
+    # Rows that all point one way keep their digits.
+    cdef double length = 1 if fabs(square - 1) < 1e-15 else sqrt(square)
+    return Lengths(length, sqrt(
+        (1 + overshoot) * (1 + overshoot - 2 * overshoot * product / length) + overshoot * overshoot * old_square))
+
+
 cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Sums sums = (<Sums*>context)[0]
     cdef Tally tally = merged_tally(&sums, j)
@@ -82,13 +104,16 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef double mean, goal, gap, shift = 0, before = 0, after = 0, weight = tally.weight.sum + tally.weight.error
     # A cluster that kept its rows lands on its mean.
     cdef double overshoot = sums.overshoot if tally.touched else 0
+    cdef Lengths lengths = measure_mean(&sums, j, weight, overshoot) if sums.rows.data.cosine else Lengths(1, 1)
+    cdef double mass = weight * lengths.mean, shrink = 1 / lengths.goal
     cdef Walk walk = walk_centre(sums.centres, j)
     cdef Py_ssize_t column, stripe
-    while next_column(&walk, &column):
-        goal = mean = merged_sum(&sums, j, column) / weight
+    # Unit rows that cancel out have no direction, so any centre serves them alike.
+    while not lengths.mean < 1e-100 and next_column(&walk, &column):
+        goal = mean = merged_sum(&sums, j, column) / mass
         if overshoot:
             # A sparse centre would forget a column that landed on zero.
-            goal = mean + overshoot * (mean - centre[column]) or mean
+            goal = (mean + overshoot * (mean - centre[column])) * shrink or mean * DBL_EPSILON
         if sums.single:
             goal = <float>goal
         gap = goal - centre[column]
@@ -98,8 +123,9 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
             after += (goal - mean) * (goal - mean)
             shift += gap * gap
             centre[column] = goal
-    sums.shifts[j], sums.gains[j], sums.lags[j] = shift, weight * before, weight * after if overshoot else 0
-    tally_of(&sums, 0, j).error += weight * (after - before)
+    sums.shifts[j], sums.masses[j] = shift, mass
+    sums.gains[j], sums.lags[j] = mass * before, mass * after if overshoot else 0
+    tally_of(&sums, 0, j).error += mass * (after - before)
     finish_centre(sums.centres, j)
     for stripe in range(sums.stripes):
         tally_of(&sums, stripe, j).touched = False

@@ -31,4 +31,5 @@ cdef const float* rank_panel(const Search* search, const Block* block, const int
                              int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil
 cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
                       Rival* rivals) noexcept nogil
+cdef void label_rows(Search* search, int32_t* labels) noexcept nogil
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil

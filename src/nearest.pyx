@@ -6,11 +6,11 @@ from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
-from kmeans_c._core.packing cimport open_packed, screen_panel, slot_of
+from kmeans_c._core.packing cimport open_packed, pack, screen_panel, slot_of
 from kmeans_c._core.reference cimport LARGEST_SQUARE, distance
-from kmeans_c._core.rows cimport Row, prefetch_row, read_row
-from kmeans_c._core.screen cimport Block, Screen, narrow_rows, scaled_high, scaled_low
-from kmeans_c._core.threads cimport stopped
+from kmeans_c._core.rows cimport Matrix, Row, prefetch_row, read_row, stored_values
+from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, scaled_high, scaled_low, screen_cycles
+from kmeans_c._core.threads cimport run_tasks, stopped
 from kmeans_c._core.tiles cimport COORDINATES, PANEL, Ranking, lowest_bit, pieces, tiles
 
 
@@ -140,3 +140,24 @@ cdef void label_block(const Search* search, Block* block, int32_t* labels) noexc
         rank_panel(search, block, screen.in_order + done, block.count - done, 0,
                    <int>search.packed.centres.count, False, &ranking)
         memcpy(labels + block.first + done, ranking.label, min(PANEL, block.count - done) * sizeof(int32_t))
+
+
+cdef struct Labelling:
+    const Search* search
+    int32_t* labels
+
+
+cdef void label_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Labelling* work = <Labelling*>context
+    cdef Block block = open_block(work.search.packed.screen, index, thread)
+    label_block(work.search, &block, work.labels)
+
+
+cdef void label_rows(Search* search, int32_t* labels) noexcept nogil:
+    """Labels all the screen's rows, by the centres as they stand."""
+    cdef const Screen* screen = search.packed.screen
+    cdef const Matrix* data = &screen.rows.data
+    cdef Labelling work = Labelling(search, labels)
+    pack(&search.packed)
+    run_tasks(screen.job, label_task, &work, screen.rows.blocks,
+              data.count * screen_cycles(data, search.packed.centres.count) + stored_values(data))

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, check_range, drop_column, next_column, walk_centre
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
-from kmeans_c._core.rows cimport Rows, offset_of, read_columns
+from kmeans_c._core.rows cimport Rows, length_of, offset_of, read_columns, start_of
 from kmeans_c._core.screen cimport Block, Screen
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, padded, pieces, tiles
@@ -109,12 +109,11 @@ cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32
     cdef float* room = <float*>own(packed.dots, block.thread)
     cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
     cdef Py_ssize_t i, start, length, base = offset_of(&rows.data, block.first)
-    cdef Py_ssize_t stored = offset_of(&rows.data, rows.data.count), ahead = 0 if rows.data.wide_indices else 24
+    cdef Py_ssize_t ahead = 0 if rows.data.wide_indices else 24
     count = min(count, PANEL)
     for i in range(count):
-        start = offset_of(&rows.data, block.first + ids[i])
-        length = offset_of(&rows.data, block.first + ids[i] + 1) - start
-        tiles.narrow_dots(<const float*>block.narrow.words + start - base,
+        start, length = start_of(&rows.data, block.first + ids[i]), length_of(&rows.data, block.first + ids[i])
+        tiles.narrow_dots(<const float*>block.narrow.words + offset_of(&rows.data, block.first + ids[i]) - base,
                           read_columns(rows, start, length, block.thread), length,
-                          min(ahead, stored - start - length), &packed.narrow, first, k, &dots, i)
+                          min(ahead, rows.data.stored - start - length), &packed.narrow, first, k, &dots, i)
     return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)

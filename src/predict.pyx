@@ -3,11 +3,10 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.centres cimport Centres, view_centres
 from kmeans_c._core.job cimport Job, Status, free_since
-from kmeans_c._core.nearest cimport Search, label_block, nearest_of, open_search
-from kmeans_c._core.packing cimport pack
+from kmeans_c._core.nearest cimport Search, label_rows, nearest_of, open_search
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
-from kmeans_c._core.screen cimport Block, Screen, open_block, open_screen, screen_cycles
+from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 
 
@@ -18,12 +17,6 @@ cdef struct Assignment:
     Screen screen
     Search search
     int32_t* labels
-
-
-cdef void screened_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    cdef Assignment* work = <Assignment*>context
-    cdef Block block = open_block(&work.screen, index, thread)
-    label_block(&work.search, &block, work.labels)
 
 
 cdef void direct_task(void* context, Py_ssize_t i, int thread) noexcept nogil:
@@ -50,8 +43,7 @@ cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* l
     else:
         open_screen(job, &work.screen, &work.rows, 0)
         open_search(&work.search, &work.screen, &work.centres)
-        pack(&work.search.packed)
-        run_tasks(job, screened_task, &work, work.rows.blocks, cycles)
+        label_rows(&work.search, labels)
     if inertia != NULL:
         inertia[0] = measure(job, &work.rows, &work.centres, labels, distances)
     free_since(job, mark)

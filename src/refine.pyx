@@ -9,9 +9,9 @@ from kmeans_c._core.hartigan cimport move_single_rows
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
-from kmeans_c._core.rows cimport Matrix, Rows, open_rows
-from kmeans_c._core.runs cimport BRISK, GREEDY, THOROUGH, Fit, Options, drop_screen, keep_run, load_start, make_room
-from kmeans_c._core.runs cimport open_run
+from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows
+from kmeans_c._core.runs cimport BRISK_IF_SEEDED, GREEDY, PLAIN, THOROUGH, Fit, Options, drop_screen, keep_run
+from kmeans_c._core.runs cimport load_start, make_room, open_run
 from kmeans_c._core.screen cimport Screen, open_screen
 from kmeans_c._core.subset cimport draw_subset
 from kmeans_c._core.swaps cimport search_swaps
@@ -35,9 +35,7 @@ cdef struct Plan:
 
 
 cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept nogil:
-    cdef Py_ssize_t i, rows = data.count
-    for i in range(data.count if data.weights != NULL else 0):
-        rows -= data.weights[i] == 0
+    cdef Py_ssize_t rows = counted_rows(data)
     cdef double values = <double>rows * data.columns
     # Small clusters settle in few steps.
     cdef double steps = min(100 + 2.0 * rows / k, 300.0) if rows <= MANY_ROWS else 80
@@ -46,7 +44,7 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept no
     # A mean of many columns needs more rows, and narrow rows are cheap enough to take more of.
     cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0),
                                   min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
-    cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP)
+    cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP and not data.cosine)
     if 2 * subset_rows <= rows:
         plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(500.0, steps * rows / subset_rows)
     elif rows < max(8192, 2 * SUBSET_ROWS * k):
@@ -89,21 +87,24 @@ cdef bint finish(Fit* fit, Descent* descent) noexcept nogil:
     return True
 
 
-cdef void solve_line(Fit* fit) noexcept nogil:
+cdef bint solve_line(Fit* fit) noexcept nogil:
+    """Whether the model is now sure to be the optimum."""
+    cdef bint sure = True
     cdef double bound = INFINITY
     cdef Descent descent
     # The programme's rounding is relative to the inertia that it starts from, which may be far too high.
     while 0 < fit.model.outcome.inertia < 1e-3 * bound:
         bound = fit.model.outcome.inertia
         drop_screen(fit)
-        place_optimum(fit)
+        sure = place_optimum(fit)
         start_descent(fit, &descent)
         finish(fit, &descent)
+    return sure
 
 
 cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     cdef Descent descent
-    if fit.at_best and not kick:
+    if fit.at_best and not kick and not plan.exact:
         open_descent(&descent, &fit.iteration, &fit.model.outcome.inertia)
     else:
         recall_best(fit)
@@ -129,7 +130,7 @@ cdef bint search_subset(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     recall_best(fit)
     drop_screen(fit)
     cdef Matrix subset = draw_subset(fit, plan.subset_rows)
-    if fit.job.status != OK:
+    if fit.job.status != OK or subset.count == 0:
         return False
     open_rows(fit.job, &rows, &subset)
     open_screen(fit.job, &screen, &rows, fit.options.copy_bytes)
@@ -155,13 +156,11 @@ cdef void search(Fit* fit, const Plan* plan) noexcept nogil:
 cdef void refine(Fit* fit) noexcept nogil:
     """Replaces the model by a better one, if it finds one."""
     cdef const Options* options = fit.options
-    cdef bint brisk = options.refinement == BRISK and options.start == GREEDY and fit.model.outcome.converged
-    if options.k == 1 or not (brisk or options.refinement == THOROUGH):
+    cdef bint invited = options.start == GREEDY and fit.model.outcome.converged
+    if options.k == 1 or options.refinement == PLAIN or options.refinement == BRISK_IF_SEEDED and not invited:
         return
-    cdef Plan plan = make_plan(&fit.rows.data, options.k, not brisk)
-    if plan.exact:
-        solve_line(fit)
-    else:
+    cdef Plan plan = make_plan(&fit.rows.data, options.k, options.refinement == THOROUGH)
+    if not (plan.exact and solve_line(fit)):
         search(fit, &plan)
     # Data at the very edge of the range may leave it in a trial. The best fit so far still stands.
     if fit.job.status in (OUT_OF_RANGE, UNDERFLOW):

@@ -19,6 +19,10 @@ cdef struct Matrix:
     const void* offsets
     bint wide_indices  # int64 rather than int32, for both arrays
     const double* weights  # NULL for all ones
+    Py_ssize_t stored  # sparse only: the length of `values` and `indices`
+    bint cosine  # whether rows are read at unit length; a row of zeros stays as it is
+    const Py_ssize_t* picks  # the stored row behind each row, or NULL if they are the same
+    const Py_ssize_t* spans  # for sparse picks: their offsets, were they stored together
 
 
 cdef struct Rows:
@@ -38,19 +42,36 @@ cdef struct Row:
 
 
 cdef double stored_values(const Matrix* data) noexcept nogil
+cdef Py_ssize_t counted_rows(const Matrix* data) noexcept nogil
+cdef Matrix pick_rows(Job* job, const Matrix* data, const Py_ssize_t* picks, Py_ssize_t count,
+                      const double* weights) noexcept nogil
 cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil
+cdef const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* room) noexcept nogil
 
 
 cdef inline Matrix dense_matrix(const void* values, ValueType type, Py_ssize_t count,
                                 Py_ssize_t columns) noexcept nogil:
-    return Matrix(count, columns, values, type, False, NULL, NULL, False, NULL)
+    return Matrix(count, columns, values, type, False, NULL, NULL, False, NULL, 0, False, NULL, NULL)
+
+
+cdef inline Py_ssize_t stored_offset(const Matrix* data, Py_ssize_t row) noexcept nogil:
+    if not data.sparse:
+        return row * data.columns
+    return (<const int64_t*>data.offsets)[row] if data.wide_indices else (<const int32_t*>data.offsets)[row]
 
 
 cdef inline Py_ssize_t offset_of(const Matrix* data, Py_ssize_t index) noexcept nogil:
+    """How many values the rows before this one have."""
+    return stored_offset(data, index) if data.spans == NULL else data.spans[index]
+
+
+cdef inline Py_ssize_t start_of(const Matrix* data, Py_ssize_t index) noexcept nogil:
     """Where a row starts among the stored values."""
-    if not data.sparse:
-        return index * data.columns
-    return (<const int64_t*>data.offsets)[index] if data.wide_indices else (<const int32_t*>data.offsets)[index]
+    return stored_offset(data, index if data.picks == NULL else data.picks[index])
+
+
+cdef inline Py_ssize_t length_of(const Matrix* data, Py_ssize_t index) noexcept nogil:
+    return offset_of(data, index + 1) - offset_of(data, index) if data.sparse else data.columns
 
 
 cdef inline const double* read_values(const Rows* rows, Py_ssize_t start, Py_ssize_t count,
@@ -67,11 +88,6 @@ cdef inline const double* read_values(const Rows* rows, Py_ssize_t start, Py_ssi
     return room
 
 
-cdef inline const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count,
-                                   int thread) noexcept nogil:
-    return read_values(rows, first * rows.data.columns, count * rows.data.columns, <double*>own(rows.values, thread))
-
-
 cdef inline const int32_t* read_columns(const Rows* rows, Py_ssize_t start, Py_ssize_t count,
                                         int thread) noexcept nogil:
     if not rows.data.wide_indices:
@@ -84,16 +100,20 @@ cdef inline const int32_t* read_columns(const Rows* rows, Py_ssize_t start, Py_s
 
 
 cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Py_ssize_t start = start_of(&rows.data, index), length = length_of(&rows.data, index)
+    cdef double* room = <double*>own(rows.values, thread)
+    cdef const double* values = read_values(rows, start, length, room)
+    if rows.data.cosine:
+        tiles.to_unit(values, length, room)
+        values = room
     if not rows.data.sparse:
-        return Row(read_run(rows, index, 1, thread), NULL, rows.data.columns)
-    cdef Py_ssize_t start = offset_of(&rows.data, index), length = offset_of(&rows.data, index + 1) - start
-    return Row(read_values(rows, start, length, <double*>own(rows.values, thread)),
-               read_columns(rows, start, length, thread), length)
+        return Row(values, NULL, length)
+    return Row(values, read_columns(rows, start, length, thread), length)
 
 
 cdef inline void prefetch_row(const Rows* rows, Py_ssize_t index) noexcept nogil:
     """Asks for a row's first 4 KiB; the CPU follows a longer one by itself."""
-    cdef Py_ssize_t start = offset_of(&rows.data, index), length = offset_of(&rows.data, index + 1) - start
+    cdef Py_ssize_t start = start_of(&rows.data, index), length = length_of(&rows.data, index)
     cdef Py_ssize_t index_size = 8 if rows.data.wide_indices else 4
     prefetch(<const char*>rows.data.values + start * rows.value_size, min(length * rows.value_size, 4096))
     if rows.data.sparse:

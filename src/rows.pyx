@@ -1,9 +1,9 @@
 """Dense or CSR data, served as float64 rows: in place where it can be, else converted."""
 from libc.stdint cimport int32_t
 
-from kmeans_c._core.job cimport Job, Scratch, allocate_scratch
+from kmeans_c._core.job cimport OK, Job, Scratch, allocate, allocate_scratch
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT8, PANEL, UINT16, UINT32, UINT8, ValueType
-from kmeans_c._core.tiles cimport padded, pieces
+from kmeans_c._core.tiles cimport padded, pieces, tiles
 
 
 cdef enum:
@@ -13,6 +13,27 @@ cdef enum:
 
 cdef double stored_values(const Matrix* data) noexcept nogil:
     return offset_of(data, data.count)
+
+
+cdef Py_ssize_t counted_rows(const Matrix* data) noexcept nogil:
+    """Those of positive weight."""
+    cdef Py_ssize_t i, count = data.count
+    for i in range(data.count if data.weights != NULL else 0):
+        count -= data.weights[i] == 0
+    return count
+
+
+cdef Matrix pick_rows(Job* job, const Matrix* data, const Py_ssize_t* picks, Py_ssize_t count,
+                      const double* weights) noexcept nogil:
+    """Some of the stored rows, with no copy, and with weights of their own. It is of no use if the job has failed."""
+    cdef Matrix picked = data[0]
+    cdef Py_ssize_t* spans = <Py_ssize_t*>allocate(job, count + 1, sizeof(Py_ssize_t)) if data.sparse else NULL
+    cdef Py_ssize_t i
+    if job.status == OK:
+        for i in range(count if data.sparse else 0):
+            spans[i + 1] = spans[i] + length_of(data, picks[i])
+        picked.count, picked.picks, picked.spans, picked.weights = count, picks, spans, weights
+    return picked
 
 
 cdef Py_ssize_t size_of(ValueType type) noexcept nogil:
@@ -36,12 +57,31 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     rows.block_rows = padded(max(1, min(rows.block_rows, data.count)), PANEL)
     rows.blocks = pieces(data.count, rows.block_rows)
 
-    if data.sparse and (data.type != FLOAT64 or data.wide_indices):
+    cdef bint converted = data.type != FLOAT64 or data.cosine or data.picks != NULL
+    if data.sparse and (converted or data.wide_indices):
         for i in range(data.count):
-            longest = max(longest, offset_of(data, i + 1) - offset_of(data, i))
+            longest = max(longest, length_of(data, i))
     rows.values = Scratch(NULL, 0)
-    if data.type != FLOAT64:
+    if converted:
         rows.values = allocate_scratch(
             job, max(longest, RUN_VALUES) if data.sparse else rows.run * data.columns, sizeof(double))
     if data.sparse and data.wide_indices:
         rows.indices = allocate_scratch(job, longest, sizeof(int32_t))
+
+
+cdef const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* room) noexcept nogil:
+    """Adjacent dense rows as one table: in place if they are stored so, else in `room`."""
+    cdef Py_ssize_t i, c, columns = rows.data.columns
+    cdef const double* values
+    cdef double* out
+    if not rows.data.cosine and (rows.data.picks == NULL or count == 1):
+        return read_values(rows, start_of(&rows.data, first), count * columns, room)
+    for i in range(count):
+        out = room + i * columns
+        values = read_values(rows, start_of(&rows.data, first + i), columns, out)
+        if rows.data.cosine:
+            tiles.to_unit(values, columns, out)
+        elif values != out:
+            for c in range(columns):
+                out[c] = values[c]
+    return room

@@ -17,6 +17,7 @@ cdef enum Start:
 cdef enum Refinement:
     PLAIN
     BRISK
+    BRISK_IF_SEEDED  # by k-means++, and converged
     THOROUGH
 
 
@@ -60,4 +61,5 @@ cdef void drop_screen(Fit* fit) noexcept nogil
 cdef void make_room(Fit* fit) noexcept nogil
 cdef void open_run(Fit* fit, const Screen* screen) noexcept nogil
 cdef void load_start(Fit* fit, const void* starts, Py_ssize_t run) noexcept nogil
+cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept nogil
 cdef void keep_run(Fit* fit, Outcome outcome) noexcept nogil

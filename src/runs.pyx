@@ -2,12 +2,13 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport load_centres, open_centres, store_centres
+from kmeans_c._core.centres cimport load_centres, open_centres, place_centre, round_centre, store_centres
 from kmeans_c._core.elkan cimport choose_group_size
-from kmeans_c._core.job cimport Job, free_since
+from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.lloyd cimport Outcome, open_iteration
-from kmeans_c._core.rows cimport Matrix, dense_matrix, open_rows
+from kmeans_c._core.rows cimport Matrix, dense_matrix, open_rows, read_row
 from kmeans_c._core.screen cimport Screen, open_screen
+from kmeans_c._core.seeding cimport default_trials, seed_greedily, seed_randomly
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
 
 
@@ -51,6 +52,25 @@ cdef void load_start(Fit* fit, const void* starts, Py_ssize_t run) noexcept nogi
     cdef Matrix start = dense_matrix(
         <const char*>starts + run * k * columns * (4 if single else 8), FLOAT32 if single else FLOAT64, k, columns)
     load_centres(fit.job, &fit.centres, &start)
+
+
+cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept nogil:
+    """Puts the centres on the given start, or on some of the screen's rows."""
+    cdef Py_ssize_t j, k = fit.options.k
+    if fit.options.start == GIVEN:
+        load_start(fit, fit.options.given, run)
+        return
+    cdef void* mark = fit.job.allocations
+    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(fit.job, k, sizeof(Py_ssize_t))
+    if fit.options.start == GREEDY:
+        seed_greedily(screen, k, default_trials(k), &fit.state, chosen)
+    else:
+        seed_randomly(screen, k, &fit.state, chosen)
+    for j in range(k if fit.job.status == OK else 0):
+        place_centre(&fit.centres, j, read_row(screen.rows, chosen[j], 0))
+        if fit.options.single and screen.rows.data.cosine:
+            round_centre(&fit.centres, j)
+    free_since(fit.job, mark)
 
 
 cdef void keep_run(Fit* fit, Outcome outcome) noexcept nogil:

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t
 
 from kmeans_c._core.job cimport Job
-from kmeans_c._core.rows cimport Rows
+from kmeans_c._core.rows cimport Matrix, Rows
 
 
 # Draws rows in proportion to weight times odds.
@@ -13,6 +13,16 @@ cdef struct Sampler:
     double* block_sums
 
 
+# Draws rows by weight alone, with replacement.
+cdef struct Urn:
+    uint64_t* state
+    Py_ssize_t count
+    double* totals  # for each row: the weight up to and with it; NULL for all ones
+    double total
+
+
+cdef void open_urn(Job* job, Urn* urn, const Matrix* data, uint64_t* state) noexcept nogil
+cdef void draw_rows(Urn* urn, Py_ssize_t* picks, Py_ssize_t count) noexcept nogil
 cdef double uniform(uint64_t* state) noexcept nogil
 cdef void open_sampler(Job* job, Sampler* sampler, const Rows* rows, uint64_t* state) noexcept nogil
 cdef void level_odds(Job* job, Sampler* sampler) noexcept nogil

@@ -2,7 +2,7 @@
 from libc.stdint cimport uint64_t
 
 from kmeans_c._core.job cimport OK, Job, allocate
-from kmeans_c._core.rows cimport Rows, block_size, weight_of
+from kmeans_c._core.rows cimport Matrix, Rows, block_size, weight_of
 from kmeans_c._core.threads cimport run_tasks, stopped
 from kmeans_c._core.tiles cimport PANEL, pieces
 
@@ -14,6 +14,34 @@ cdef double uniform(uint64_t* state) noexcept nogil:
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return ((bits ^ (bits >> 31)) >> 11) / 9007199254740992.0
+
+
+cdef void open_urn(Job* job, Urn* urn, const Matrix* data, uint64_t* state) noexcept nogil:
+    cdef Py_ssize_t i
+    urn.state, urn.count, urn.total = state, data.count, data.count
+    urn.totals = NULL if data.weights == NULL else <double*>allocate(job, data.count, sizeof(double))
+    for i in range(data.count if urn.totals != NULL else 0):
+        urn.totals[i] = urn.total = data.weights[i] + (urn.total if i else 0)
+
+
+cdef void draw_rows(Urn* urn, Py_ssize_t* picks, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, span = urn.count, half, done, lane, lanes
+    cdef double targets[PANEL]
+    if urn.totals == NULL:
+        for i in range(count):
+            picks[i] = <Py_ssize_t>(uniform(urn.state) * urn.count)
+        return
+    # A panel of binary searches runs in step, so that their cache misses overlap.
+    for i in range(pieces(count, PANEL)):
+        done, span = i * PANEL, urn.count
+        lanes = min(PANEL, count - done)
+        for lane in range(lanes):
+            targets[lane], picks[done + lane] = uniform(urn.state) * urn.total, 0
+        while span > 1:
+            half = span // 2
+            for lane in range(lanes):
+                picks[done + lane] += half * (urn.totals[picks[done + lane] + half - 1] <= targets[lane])
+            span -= half
 
 
 cdef void open_sampler(Job* job, Sampler* sampler, const Rows* rows, uint64_t* state) noexcept nogil:

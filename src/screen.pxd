@@ -27,6 +27,7 @@ cdef struct Block:
 
 
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
+cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil
 cdef double screen_cycles(const Matrix* data, Py_ssize_t k) noexcept nogil

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.reference cimport dense_distance
 from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row, read_row
-from kmeans_c._core.rows cimport read_values, rows_ahead, stored_values
+from kmeans_c._core.rows cimport read_run, read_values, rows_ahead, stored_values
 from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, FEW_COLUMNS, OVERREAD, Narrow, padded, pieces, prefetch
 from kmeans_c._core.tiles cimport tiles
 
@@ -89,10 +89,11 @@ cdef inline Py_ssize_t words_before(const Screen* screen, Py_ssize_t block) noex
     return offset_of(data, first) if data.sparse else first * screen.copy.stride
 
 
-cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
-    """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
+cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
+    """Turns an open screen to as many other rows, in the same frame."""
+    cdef Job* job = screen.job
     cdef Py_ssize_t i, block, block_words = 0
-    screen.job, screen.rows = job, rows
+    screen.rows = rows
     screen.copy = narrow_form(rows)
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
     cdef Py_ssize_t stored_size = rows.value_size + (4 if rows.data.sparse else 0)
@@ -105,16 +106,22 @@ cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_by
         else:
             block_words = max(block_words, words_before(screen, block + 1) - words_before(screen, block))
     screen.in_order = <int32_t*>allocate(job, rows.block_rows, sizeof(int32_t))
-    screen.origins = <double*>allocate(
-        job, RUN_VALUES if rows.data.sparse else rows.run * rows.data.columns, sizeof(double))
     screen.copy.words = <int32_t*>allocate(job, words_before(screen, screen.copied_blocks), sizeof(int32_t))
     screen.copy.lengths = <float*>allocate(job, screen.copied_blocks * block_lengths, sizeof(float))
     screen.copied = <uint8_t*>allocate(job, screen.copied_blocks, 1)
     screen.words = allocate_scratch(job, block_words, sizeof(int32_t))
     screen.lengths = allocate_scratch(job, block_lengths, sizeof(float))
+    for i in range(rows.block_rows if job.status == OK else 0):
+        screen.in_order[i] = <int32_t>i
+
+
+cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
+    """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
+    screen.job = job
+    screen.origins = <double*>allocate(
+        job, RUN_VALUES if rows.data.sparse else rows.run * rows.data.columns, sizeof(double))
+    point_screen(screen, rows, copy_bytes)
     if job.status == OK:
-        for i in range(rows.block_rows):
-            screen.in_order[i] = <int32_t>i
         choose_frame(screen)
 
 
@@ -131,20 +138,50 @@ cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexce
     return block
 
 
-cdef void narrow_range(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    """Narrows the rows with ids from `first` to `end`, a run at a time."""
+cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
     cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t base = offset_of(&rows.data, block.first), width = block.narrow.columns
-    cdef Py_ssize_t at = offset_of(&rows.data, block.first + first), last = offset_of(&rows.data, block.first + end)
-    cdef Py_ssize_t count, run = RUN_VALUES if rows.data.sparse else rows.run, slot = (at - base) // width
+    cdef Py_ssize_t i, count, row_size = rows.data.columns * rows.value_size
     cdef const double* values
+    while first < end:
+        count = min(rows.run, end - first)
+        values = read_run(rows, block.first + first, count, <double*>own(rows.values, block.thread))
+        if rows.data.picks == NULL:
+            prefetch(<const char*>rows.data.values + (block.first + first + count) * row_size,
+                     min(count, end - first - count) * row_size)
+        elif rows.data.columns >= FEW_COLUMNS:
+            for i in range(first + count, min(first + 2 * count, end)):
+                prefetch_row(rows, block.first + i)
+        tiles.narrow(values, count, screen.origins, screen.scale, &block.narrow, first)
+        first += count
+
+
+cdef void narrow_sparse(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    cdef const Rows* rows = screen.rows
+    cdef Py_ssize_t i, count, done, base = offset_of(&rows.data, block.first)
+    cdef Py_ssize_t at = offset_of(&rows.data, block.first + first), last = offset_of(&rows.data, block.first + end)
+    cdef Row row
+    if rows.data.cosine or rows.data.picks != NULL:
+        for i in range(block.first + first, block.first + end):
+            prefetch_row(rows, min(i + 2, rows.data.count - 1))
+            row, done = read_row(rows, i, block.thread), 0
+            while done < row.length:
+                count = min(RUN_VALUES, row.length - done)
+                tiles.narrow(row.values + done, count, screen.origins, screen.scale, &block.narrow, at - base)
+                done += count
+                at += count
     while at < last:
-        count = run if at + run * width <= last else (last - at) // width
-        values = read_values(rows, at, count * width, <double*>own(rows.values, block.thread))
-        at += count * width
-        prefetch(<const char*>rows.data.values + at * rows.value_size, min(run * width, last - at) * rows.value_size)
-        tiles.narrow(values, count, screen.origins, screen.scale, &block.narrow, slot)
-        slot += count
+        count = min(RUN_VALUES, last - at)
+        tiles.narrow(read_values(rows, at, count, <double*>own(rows.values, block.thread)), count, screen.origins,
+                     screen.scale, &block.narrow, at - base)
+        at += count
+
+
+cdef inline void narrow_range(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    """Narrows the rows with ids from `first` to `end`, a run at a time."""
+    if screen.rows.data.sparse:
+        narrow_sparse(screen, block, first, end)
+    else:
+        narrow_dense(screen, block, first, end)
 
 
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil:

@@ -38,6 +38,7 @@ cdef struct Sums:
     # The rest serves refinement.
     bint priced
     double overshoot  # how far past its mean a centre goes, as a share of the way there
+    double* masses  # for each centre: its rows' weight or, for unit rows, the length of their weighted sum
     double* gains  # for each centre: what moving to its mean took off the inertia, in the last update
     double* lags  # and what its overshoot put back on
 

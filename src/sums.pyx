@@ -34,7 +34,8 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     # Sparse centres have one record of their support, so one task must own each.
     sums.stripes = 1
     if not centres.sparse:
-        sums.stripes = max(1, min(rows.data.count // k // (ROWS_PER_TALLY + centres.columns), MOST_STRIPES, rows.blocks))
+        sums.stripes = rows.data.count // k // (ROWS_PER_TALLY + centres.columns)
+        sums.stripes = max(1, min(sums.stripes, MOST_STRIPES, rows.blocks))
     cdef Py_ssize_t width = padded(centres.columns, 8 if centres.columns > 4 else 4)
     # A sparse row touches scattered sums, so each has its error beside it.
     sums.errors_at = 1 if centres.sparse else width
@@ -43,10 +44,10 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     sums.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
     sums.moves = <Move*>allocate(job, slots, sizeof(Move))
     sums.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
-    sums.shifts = <double*>allocate(job, 3 * k, sizeof(double))
+    sums.shifts = <double*>allocate(job, 4 * k, sizeof(double))
     sums.priced, sums.overshoot = False, 0
     if sums.shifts != NULL:
-        sums.gains, sums.lags = sums.shifts + k, sums.shifts + 2 * k
+        sums.masses, sums.gains, sums.lags = sums.shifts + k, sums.shifts + 2 * k, sums.shifts + 3 * k
         memset(sums.counted, NOWHERE, rows.data.count * sizeof(int32_t))
 
 

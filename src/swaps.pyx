@@ -12,7 +12,8 @@ from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport Row, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.sampling cimport uniform
 from kmeans_c._core.sums cimport merged_tally
-from kmeans_c._core.threads cimport run_tasks, stopped
+from kmeans_c._core.threads cimport run_tasks
+from kmeans_c._core.tiles cimport pieces
 
 
 cdef enum:
@@ -152,27 +153,38 @@ cdef inline double own_distance(const Descent* descent, Py_ssize_t i) noexcept n
     return descent.standings[i].error * descent.kept_inertia / weight_of(descent.rows, i)
 
 
-cdef void edit_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    """Gives the removed cluster's rows to their rivals, and its label to the far side of the split."""
+cdef void split_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    """Gives the removed cluster's label to the rows beyond the split, in one slice of the members."""
     cdef Swaps* swaps = <Swaps*>context
     cdef Descent* descent = swaps.descent
-    cdef Swap swap = swaps.chosen[index]
-    cdef Cluster removed = swaps.clusters[swap.removed], split = swaps.clusters[swap.split]
-    cdef Py_ssize_t m, i, ahead = rows_ahead(descent.rows)
+    cdef Swap swap = swaps.chosen[index % swaps.count]
+    cdef Py_ssize_t first = swaps.clusters[swap.split].first + index // swaps.count * descent.rows.block_rows
+    cdef Py_ssize_t m, i, end = min(first + descent.rows.block_rows, swaps.clusters[swap.split].end)
+    cdef Py_ssize_t ahead = rows_ahead(descent.rows)
     cdef double margin = (1 - swap.reach) * own_distance(descent, swap.pole)
     cdef Row row
-    for m in range(removed.first, removed.end):
-        descent.kept[swaps.members[m]] = descent.standings[swaps.members[m]].rival
-    place_centre(&swaps.poles, thread, read_row(descent.rows, swap.pole, thread))
-    for m in range(split.first, split.end):
-        if m % 1024 == 1023 and stopped(descent.job, thread):
-            return
+    if first < end:
+        place_centre(&swaps.poles, thread, read_row(descent.rows, swap.pole, thread))
+    for m in range(first, end):
         i = swaps.members[m]
-        prefetch_row(descent.rows, swaps.members[min(m + ahead, split.end - 1)])
+        prefetch_row(descent.rows, swaps.members[min(m + ahead, end - 1)])
         row = read_row(descent.rows, i, thread)
         # That is, nearer to the point `reach` of the way to the pole than to the centre.
         if distance(&row, &swaps.poles, thread) < own_distance(descent, i) + margin:
             descent.kept[i] = swap.removed
+
+
+cdef void edit_labels(Swaps* swaps) noexcept nogil:
+    cdef Descent* descent = swaps.descent
+    cdef Py_ssize_t index, m, largest = 0
+    cdef Cluster removed, split
+    for index in range(swaps.count):
+        removed, split = swaps.clusters[swaps.chosen[index].removed], swaps.clusters[swaps.chosen[index].split]
+        largest = max(largest, split.end - split.first)
+        for m in range(removed.first, removed.end):
+            descent.kept[swaps.members[m]] = descent.standings[swaps.members[m]].rival
+    run_tasks(descent.job, split_task, swaps, swaps.count * pieces(largest, descent.rows.block_rows),
+              2 * pass_cycles(descent.rows) * swaps.count * largest / descent.rows.data.count)
 
 
 cdef void restore_labels(Swaps* swaps, int32_t j) noexcept nogil:
@@ -184,7 +196,7 @@ cdef void restore_labels(Swaps* swaps, int32_t j) noexcept nogil:
 cdef bint try_swaps(Swaps* swaps, double target) noexcept nogil:
     cdef Descent* descent = swaps.descent
     cdef int index
-    run_tasks(descent.job, edit_task, swaps, swaps.count, 2 * pass_cycles(descent.rows) * swaps.count / descent.k)
+    edit_labels(swaps)
     adopt_kept(descent)
     for index in range(swaps.count):
         restore_labels(swaps, swaps.chosen[index].removed)

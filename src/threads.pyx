@@ -54,6 +54,14 @@ cdef bint worth_threads(const Job* job, double cycles) noexcept nogil:
     return job.threads > 1 and cycles > THREAD_CYCLES
 
 
+cdef bint step_is_due(Job* job) noexcept nogil:
+    """Whether the listener wants to hear of this step."""
+    if not job.verbose or openmp.omp_get_wtime() < job.next_step:
+        return False
+    job.next_step = openmp.omp_get_wtime() + job.step_seconds
+    return True
+
+
 cdef bint stopped(Job* job, int thread) noexcept nogil:
     """Whether to give up. On the calling thread, this also lets the listener interrupt."""
     cdef double now

@@ -35,6 +35,7 @@ cdef extern from "tiles.h" nogil:
         void (*widen)(const void*, ValueType, ptrdiff_t, double*) noexcept nogil
         double (*squared_distance)(const double*, const double*, ptrdiff_t) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
+        void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil

@@ -1,4 +1,4 @@
-"""Entry point: the distance from every row to every centre."""
+"""Entry point: the distance from every row to every centre; for unit rows, one minus the cosine."""
 from libc.float cimport FLT_MAX
 from libc.math cimport sqrt
 from libc.string cimport memcpy
@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, view_centres, walk_centre
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
 from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance
-from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values, stored_values
+from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_run, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport PANEL, SLAB, pieces, tiles
 
@@ -39,7 +39,7 @@ cdef void transpose_task(void* context, Py_ssize_t slab, int thread) noexcept no
 cdef void dense_distances(Table* table, Py_ssize_t first, Py_ssize_t count, double* out, int thread) noexcept nogil:
     cdef Py_ssize_t slab, columns = table.centres.columns
     cdef double* room = <double*>own(table.values, thread)
-    cdef const double* values = read_values(&table.rows, first * columns, count * columns, room)
+    cdef const double* values = read_run(&table.rows, first, count, room)
     for slab in range(table.slab_count):
         tiles.distance_table(values, count, columns, slab_of(table, slab), out + slab * SLAB, table.slab_count * SLAB)
 
@@ -58,11 +58,13 @@ cdef void sparse_distances(Table* table, Py_ssize_t index, double* out, int thre
         out[j] = sqrt(squared if squared > least_share * norms else distance(&row, &table.centres, j))
 
 
-cdef void store_row(Table* table, Py_ssize_t index, const double* distances) noexcept nogil:
+cdef void store_row(Table* table, Py_ssize_t index, double* distances) noexcept nogil:
     cdef Py_ssize_t j, k = table.centres.count
     cdef float* single = <float*>table.out + index * k
     # The centres are in range, so one distance speaks for the row.
     cdef bint overflow = not distances[0] * distances[0] <= LARGEST_SQUARE
+    for j in range(k if table.rows.data.cosine else 0):
+        distances[j] *= distances[j] / 2
     if table.single:
         for j in range(k):
             single[j] = <float>distances[j]

@@ -1,12 +1,9 @@
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]
-Listener: TypeAlias = Callable[[str, int, float, float], None]
-# max_iter, tol, refine, algorithm, copy_bytes, table_bytes, threads, on_event
-FitOptions: TypeAlias = tuple[int, float, str | None, str, float, float, int, Listener | None]
+from .._data import Array, Data
+from .._model import Tree
+from .._parameters import Batching, Settings
+from .._reports import Reporter
 
 version: str
 simd_level: str
@@ -18,20 +15,30 @@ def allowed_threads() -> int: ...
 def openmp_runtime() -> str: ...
 def supported_levels() -> list[str]: ...
 def inspect_sparse(offsets: Array, indices: Array, columns: int) -> str: ...
+def mark_zero_rows(X: Any, marks: Array, threads: int) -> None: ...
 def fit(
-    X: Any,
-    weights: Array | None,
-    start: str | Array,
-    centres: Array,
-    labels: Array,
-    runs: int,
-    seed: int,
-    *options: *FitOptions,
+    data: Data, settings: Settings, centres: Array, labels: Array, reporter: Reporter | None
 ) -> tuple[float, int, bool, int]: ...
-def seed(
-    X: Any, weights: Array | None, chosen: Array, trials: int, seed: int, copy_bytes: float, threads: int
+def bisect(
+    data: Data, picks: Array, settings: Settings, centres: Array, labels: Array, reporter: Reporter | None
+) -> tuple[int, list[tuple[int, float, float]]]: ...
+def fit_batches(
+    data: Data, settings: Settings, batching: Batching, centres: Array, masses: Array, reporter: Reporter | None
+) -> tuple[float, int, bool]: ...
+def learn_chunk(
+    data: Data,
+    given: Array,
+    centres: Array,
+    masses: Array,
+    labels: Array,
+    squares: Array,
+    ratio: float,
+    seed: int,
+    threads: int,
+    reporter: Reporter | None,
 ) -> None: ...
+def seed(data: Data, chosen: Array, trials: int, seed: int, copy_bytes: float, threads: int) -> None: ...
 def assign(
-    X: Any, weights: Array | None, centres: Array, labels: Array, squares: Array | None, measured: bool, threads: int
+    data: Data, centres: Array, tree: Tree | None, labels: Array, squares: Array | None, measured: bool, threads: int
 ) -> float: ...
-def transform(X: Any, centres: Array, distances: Array, threads: int) -> None: ...
+def transform(data: Data, centres: Array, distances: Array, threads: int) -> None: ...

@@ -62,6 +62,37 @@ static inline double squared_distance(const double *row, const double *centre, p
     return total_streams(streams);
 }
 
+INLINE double sum_squares(const double *values, ptrdiff_t count) {
+    double rest = 0;
+    ptrdiff_t done = 0;
+    if (count >= STREAMS) {
+        doubles streams[STREAM_VECTORS] = {{0}};
+        for (; done + STREAMS <= count; done += STREAMS)
+            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
+                doubles value = load_doubles(values + done + v * WIDE_LANES);
+                streams[v] += value * value;
+            }
+        rest = total_streams(streams);
+    }
+    for (; done < count; done++) rest += values[done] * values[done];
+    return rest;
+}
+
+/* Scales a row to unit length; `out` may be the row itself. Zeros stay, and infinity gives NaN. */
+static void to_unit(const double *values, ptrdiff_t count, double *out) {
+    double square = sum_squares(values, count);
+    if (!(square > 0x1p-800 && square < 0x1p800)) {
+        const double rescue = square < 1 ? 0x1p600 : 0x1p-600;
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = values[i] * rescue;
+        values = out;
+        square = sum_squares(values, count);
+    }
+    const double factor = square == 0 ? 0 : 1 / sqrt(square);
+    ptrdiff_t i = 0;
+    for (; i + WIDE_LANES <= count; i += WIDE_LANES) store_doubles(out + i, load_doubles(values + i) * factor);
+    for (; i < count; i++) out[i] = values[i] * factor;
+}
+
 /* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a
  * multiple of eight columns. Returns the size of what it added. */
 static double accumulate(const double *row, double weight, ptrdiff_t columns, double *sums,

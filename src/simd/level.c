@@ -12,6 +12,7 @@
         .lanes = LANES,                       \
         .widen = widen,                       \
         .squared_distance = squared_distance, \
+        .to_unit = to_unit,                   \
         .accumulate = accumulate,             \
         .mark_nonzeros = mark_nonzeros,       \
         .narrow = narrow,                     \

@@ -50,6 +50,7 @@ typedef struct {
     /* exact.h: the same bits on every level */
     void (*widen)(const void *values, ValueType type, ptrdiff_t count, double *out);
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
+    void (*to_unit)(const double *values, ptrdiff_t count, double *out);
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);

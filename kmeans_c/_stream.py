@@ -1,0 +1,115 @@
+"""Learning from chunks, in whatever order they come.
+
+Running means suit a shuffled stream. A sorted one would leave every centre in its first group, so a summary of the
+stream is kept too, and when new rows look unlike the old, the centres are searched for on that.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ._core import bindings
+from ._data import Array, Data
+from ._parameters import DEFAULT_CAP, Settings
+from ._reports import Reporter
+from ._summary import Summary, summary_size
+
+# New rows are judged once their error is this share of the earlier rows'. Until then they can do little harm.
+JUDGED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What some rows did when they met the centres."""
+
+    weights: Array  # for each centre
+    error: float = 0.0
+    rows: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.weights + other.weights, self.error + other.error, self.rows + other.rows)
+
+    def is_unlike(self, past: "Tally") -> bool:
+        """Whether these rows lie farther out, or chose other centres, than chance explains."""
+        weight, past_weight, noise = self.weights.sum(), past.weights.sum(), self.rows**-0.5
+        if self.error / weight > (1.2 + 3 * noise) * past.error / past_weight:
+            return True
+        moved = abs(self.weights / weight - past.weights / past_weight).sum() / 2
+        return bool(moved > 0.1 + noise * len(self.weights) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Stream:
+    seed: int
+    masses: Array  # for each centre: the weight of the rows whose mean it is
+    past: Tally
+    recent: Tally
+    summary: Summary = field(default_factory=Summary)
+    unchecked: int = 0  # rows since starved centres were last looked for
+    drifted: bool = False
+
+    @classmethod
+    def begin(cls, seed: int, masses: Array, error: float = 0.0) -> "Stream":
+        return cls(seed, masses, Tally(masses, error), Tally(np.zeros(len(masses))))
+
+    def hold(self, data: Data) -> "Stream":
+        """Keeps rows for which there are no centres yet."""
+        weights = data.true_weights()
+        return replace(self, summary=self.summary.add(data.matrix, weights, weights, 0 * weights, 2**62))
+
+    def learn(
+        self, data: Data, centres: Array, step: int, ratio: float, threads: int, reporter: Reporter | None
+    ) -> tuple["Stream", Array]:
+        """The stream and the centres after one more chunk. A reassignment `ratio` of 0 leaves only running means."""
+        rows, k = data.matrix.shape[0], len(centres)
+        random = np.random.default_rng([self.seed, step])
+        counted = rows if data.weights is None else int(np.count_nonzero(data.weights))
+        due = self.unchecked + counted >= 10 * k or not self.masses.all()
+        moved, masses = np.empty_like(centres), self.masses / data.unit
+        labels, squares = np.empty(rows, np.int32), np.empty(rows)
+        # In a sorted stream, a centre starves only because its group is not the one passing by.
+        starved = ratio if due and not self.drifted else 0
+        seed = int(random.integers(2**63))
+        bindings.learn_chunk(data, centres, moved, masses, labels, squares, starved, seed, threads, reporter)
+        stream = replace(self, masses=masses * data.unit, unchecked=0 if due else self.unchecked + counted)
+        if ratio == 0:
+            return stream, moved
+        weights = data.true_weights()
+        chunk = Tally(np.bincount(labels, weights, k), float((weights * squares).sum()), counted)
+        summary = self._summarise(data, centres, weights, squares, chunk, random)
+        return replace(stream, summary=summary, recent=self.recent + chunk)._judge(moved, data.cosine, seed, threads)
+
+    def _summarise(
+        self, data: Data, centres: Array, weights: Array, squares: Array, chunk: Tally, random: "np.random.Generator"
+    ) -> Summary:
+        summary, size = self.summary, summary_size(*centres.shape)
+        if not summary.blocks and self.masses.any():
+            # The centres stand for the rows of an earlier fit, and are never dropped.
+            forever = np.where(self.masses > 0, np.inf, 0)
+            summary = summary.add(centres, self.masses, forever, np.zeros(len(centres)), size)
+        seen, draws = self.past + self.recent + chunk, np.zeros(len(weights))
+        draws[weights > 0] = random.random(chunk.rows)
+        # Rows far from every centre matter most: they may be a small group of their own.
+        importances = weights + weights * squares / seen.error * seen.weights.sum() if seen.error else weights
+        return summary.add(data.matrix, weights, importances, draws, size)
+
+    def _judge(self, centres: Array, cosine: bool, seed: int, threads: int) -> tuple["Stream", Array]:
+        if self.recent.error <= JUDGED_SHARE * self.past.error and self.past.weights.any():
+            return self, centres
+        stream = replace(self, past=self.past + self.recent, recent=Tally(np.zeros(len(centres))))
+        if not self.past.weights.any() or not self.recent.is_unlike(self.past):
+            return stream, centres
+        return replace(stream, drifted=True, summary=self.summary.merged())._search(centres, cosine, seed, threads)
+
+    def _search(self, centres: Array, cosine: bool, seed: int, threads: int) -> tuple["Stream", Array]:
+        data = self.summary.contents("cosine" if cosine else "euclidean", threads)
+        rows, k = len(self.summary), len(centres)
+        found, labels = np.empty_like(centres), np.empty(rows, np.int32)
+        before = bindings.assign(data, centres, None, labels, None, True, threads)
+        settings = Settings(centres, 1, seed, 10, 1e-3, "brisk", "auto", (DEFAULT_CAP, DEFAULT_CAP), threads)
+        after = bindings.fit(data, settings, found, labels, None)[0]
+        # Centres fitted to a sample look better on it than they are, and the running means saw every row.
+        if after >= before * (1 - (0.01 + 2 * k / rows if self.summary.threshold else 0)):
+            return self, centres
+        masses = np.bincount(labels, data.true_weights(), k)
+        return replace(self, masses=masses, past=Tally(masses, after * data.unit, self.past.rows)), found

@@ -1,0 +1,109 @@
+"""Entry points: one split of a bisecting fit, and labels from its tree. They trust their arguments."""
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from kmeans_c._core.centres cimport Centres, view_centres
+from kmeans_c._core.fit cimport fit
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, Status, allocate, fail, free_since
+from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance, measure
+from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, dense_matrix, open_rows, pass_cycles, pick_rows
+from kmeans_c._core.rows cimport prefetch_row, read_row, weight_of
+from kmeans_c._core.runs cimport Model, Options
+from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
+
+
+cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* model, bint single,
+                 Half* halves) noexcept nogil:
+    """Sums up the two halves, and puts the first half's picks first. Each keeps its order."""
+    cdef Matrix given = dense_matrix(model.centres, FLOAT32 if single else FLOAT64, 2, part.columns)
+    cdef double* squares = <double*>allocate(job, part.count, sizeof(double))
+    cdef Py_ssize_t* second = <Py_ssize_t*>allocate(job, part.count, sizeof(Py_ssize_t))
+    cdef Half first = Half(0, 0, 0), other = first
+    cdef double weight, side
+    cdef Py_ssize_t i
+    cdef Rows rows
+    cdef Centres centres
+    open_rows(job, &rows, part)
+    view_centres(job, &centres, &given, part)
+    measure(job, &rows, &centres, model.labels, squares)
+    if job.status != OK:
+        return
+    # The labels are as good as random, so a branch on them would be slow.
+    for i in range(part.count):
+        weight, side = weight_of(&rows, i), model.labels[i]
+        picks[first.count] = second[other.count] = picks[i]
+        first.count += 1 - model.labels[i]
+        other.count += model.labels[i]
+        first.weight += (1 - side) * weight
+        other.weight += side * weight
+        first.inertia += (1 - side) * weight * squares[i]
+        other.inertia += side * weight * squares[i]
+    memcpy(picks + first.count, second, other.count * sizeof(Py_ssize_t))
+    halves[0], halves[1] = first, other
+
+
+cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, const Options* options,
+                   Model* model, Half* halves) noexcept nogil:
+    """Fits two centres to the rows picked, which must rise, and reorders the picks by half."""
+    cdef void* mark = job.allocations
+    cdef double* weights = NULL if data.weights == NULL else <double*>allocate(job, count, sizeof(double))
+    cdef Py_ssize_t i
+    for i in range(count if weights != NULL else 0):
+        weights[i] = data.weights[picks[i]]
+    cdef Matrix part = data[0] if count == data.count else pick_rows(job, data, picks, count, weights)
+    if job.status == OK and fit(job, &part, options, model) == OK:
+        divide(job, &part, picks, model, options.single, halves)
+    free_since(job, mark)
+    return job.status
+
+
+cdef struct Climb:
+    Job* job
+    Rows rows
+    Centres leaves, forks
+    const int32_t* children
+    int32_t* labels
+
+
+cdef inline double distance_to(const Climb* climb, const Row* row, int32_t child) noexcept nogil:
+    return distance(row, &climb.leaves, ~child) if child < 0 else distance(row, &climb.forks, child)
+
+
+cdef void climb_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Climb* climb = <Climb*>context
+    cdef Py_ssize_t i, first = block * climb.rows.block_rows
+    cdef const int32_t* children
+    cdef int32_t node
+    cdef double left
+    cdef Row row
+    for i in range(first, first + block_size(&climb.rows, block)):
+        if i % 64 == 63 and climb.leaves.count > 4096 and stopped(climb.job, thread):
+            return
+        prefetch_row(&climb.rows, min(i + 1, climb.rows.data.count - 1))
+        row, node = read_row(&climb.rows, i, thread), 0
+        while node >= 0:
+            children = climb.children + 2 * <Py_ssize_t>node
+            left = distance_to(climb, &row, children[0])
+            node = children[distance_to(climb, &row, children[1]) < left]
+        climb.labels[i] = ~node
+        if not left <= LARGEST_SQUARE:
+            fail(climb.job, OUT_OF_RANGE)
+
+
+cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, int32_t* labels, double* distances,
+                           double* inertia) noexcept nogil:
+    """As `assign`, but a row takes the nearer child at each fork, the first of equals. There must be a fork."""
+    cdef void* mark = job.allocations
+    cdef Climb climb
+    climb.job, climb.children, climb.labels = job, tree.children, labels
+    open_rows(job, &climb.rows, data)
+    limit_threads(job, 10 * pass_cycles(&climb.rows) + tree.leaves.count * data.columns)
+    view_centres(job, &climb.leaves, tree.leaves, data)
+    view_centres(job, &climb.forks, tree.forks, data)
+    check_scale(job, &climb.rows, &climb.leaves)
+    run_tasks(job, climb_task, &climb, climb.rows.blocks, 10 * pass_cycles(&climb.rows))
+    if inertia != NULL:
+        inertia[0] = measure(job, &climb.rows, &climb.leaves, labels, distances)
+    free_since(job, mark)
+    return job.status

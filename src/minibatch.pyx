@@ -1,0 +1,202 @@
+"""Entry points: a whole mini-batch fit, and one step on a given chunk. They trust their arguments."""
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
+
+from kmeans_c._core.centres cimport Centres, load_centres, open_centres, store_centres
+from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, Job, Status, allocate, free_since
+from kmeans_c._core.job cimport report
+from kmeans_c._core.lloyd cimport Outcome
+from kmeans_c._core.nearest cimport Search, label_rows, open_search
+from kmeans_c._core.reference cimport measure
+from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows
+from kmeans_c._core.running cimport Running, absorb, reassign
+from kmeans_c._core.runs cimport GIVEN, Fit, Model, Options, load_start, open_fit, place_start
+from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
+from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
+from kmeans_c._core.threads cimport limit_threads, step_is_due
+from kmeans_c._core.tiles cimport FLOAT32
+
+
+cdef struct Work:
+    Fit fit
+    const Batching* batching
+    Urn urn
+    Py_ssize_t counted  # rows of positive weight
+    Running running
+
+
+# Rows, and what is known of them.
+cdef struct Batch:
+    Rows rows
+    Screen screen
+    Search search
+    int32_t* labels
+    double* squares
+
+
+cdef void open_sample(Work* work, Rows* rows, Py_ssize_t count, bint whole) noexcept nogil:
+    """Rows drawn by weight, with replacement, which then count alike; or with `whole`, the data."""
+    cdef Job* job = work.fit.job
+    cdef Matrix sample = work.fit.rows.data
+    cdef Py_ssize_t* picks = NULL if whole else <Py_ssize_t*>allocate(job, count, sizeof(Py_ssize_t))
+    if picks != NULL:
+        draw_rows(&work.urn, picks, count)
+        sample = pick_rows(job, &sample, picks, count, NULL)
+    open_rows(job, rows, &sample)
+
+
+cdef void open_start_sample(Work* work, Rows* rows) noexcept nogil:
+    open_sample(work, rows, work.batching.init_size, work.batching.init_size == work.counted)
+
+
+cdef void open_batch(Job* job, Batch* batch, Centres* centres) noexcept nogil:
+    """Its rows must be open."""
+    open_screen(job, &batch.screen, &batch.rows, 0)
+    open_search(&batch.search, &batch.screen, centres)
+    batch.labels = <int32_t*>allocate(job, batch.rows.data.count, sizeof(int32_t))
+    batch.squares = <double*>allocate(job, batch.rows.data.count, sizeof(double))
+
+
+cdef double measure_batch(Batch* batch) noexcept nogil:
+    label_rows(&batch.search, batch.labels)
+    return measure(batch.screen.job, &batch.rows, batch.search.packed.centres, batch.labels, batch.squares)
+
+
+cdef void draw_start(Work* work, Py_ssize_t run) noexcept nogil:
+    cdef Fit* fit = &work.fit
+    cdef void* mark = fit.job.allocations
+    cdef Rows rows
+    cdef Screen screen
+    if fit.options.start != GIVEN:
+        open_start_sample(work, &rows)
+        open_screen(fit.job, &screen, &rows, fit.options.copy_bytes)
+    place_start(fit, &screen, run)
+    free_since(fit.job, mark)
+
+
+cdef void choose_start(Work* work) noexcept nogil:
+    """Draws each start from a sample of its own, and judges them all on one more."""
+    cdef Fit* fit = &work.fit
+    cdef void* mark = fit.job.allocations
+    cdef double inertia, least = INFINITY
+    cdef Py_ssize_t run
+    cdef Batch judge
+    if fit.options.runs == 1:
+        draw_start(work, 0)
+        return
+    open_start_sample(work, &judge.rows)
+    open_batch(fit.job, &judge, &fit.centres)
+    for run in range(fit.options.runs):
+        draw_start(work, run)
+        inertia = measure_batch(&judge)
+        if fit.job.status != OK:
+            break
+        if inertia < least * (1 - 1e-12):
+            least = inertia
+            store_centres(fit.job, &fit.centres, fit.model.centres, fit.options.single)
+    free_since(fit.job, mark)
+    load_start(fit, fit.model.centres, 0)
+
+
+cdef double sample_variance(Work* work) noexcept nogil:
+    """Averaged over the columns."""
+    cdef Job* job = work.fit.job
+    cdef void* mark = job.allocations
+    cdef double variance, mass = 0
+    cdef Centres mean
+    cdef Running running = Running(job, &mean, &mass)
+    cdef Rows rows
+    open_start_sample(work, &rows)
+    open_centres(job, &mean, 1, &rows.data)
+    absorb(&running, &rows, <int32_t*>allocate(job, rows.data.count, sizeof(int32_t)), False)
+    variance = measure(job, &rows, &mean, NULL, NULL) / rows.data.columns
+    free_since(job, mark)
+    return variance / (work.urn.total if rows.data.picks == NULL else rows.data.count)
+
+
+cdef bint any_empty(const Running* running) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(running.centres.count):
+        if running.masses[j] == 0:
+            return True
+    return False
+
+
+cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
+    """The outcome's inertia is the running mean of a row's error."""
+    cdef Job* job = work.fit.job
+    cdef const Batching* batching = work.batching
+    cdef double error, shift, smooth = 0, lowest = INFINITY
+    cdef double rate = min(2.0 * batching.batch_size / (work.counted + 1), 1.0)
+    cdef Py_ssize_t step, stalled = 0, unchecked = 0
+    cdef Batch batch
+    open_sample(work, &batch.rows, batching.batch_size, False)
+    open_batch(job, &batch, &work.fit.centres)
+    cdef void* mark = job.allocations
+    for step in range(1, batching.most_steps + 1):
+        error = measure_batch(&batch) / batching.batch_size
+        shift = absorb(&work.running, &batch.rows, batch.labels, tolerance > 0)
+        if job.status != OK:
+            break
+        # The first batch only measures the start.
+        smooth = error if step <= 2 else smooth + rate * (error - smooth)
+        if step_is_due(job):
+            report(job, BATCHED, step, error, smooth)
+        if step > 1:
+            stalled = 0 if smooth < lowest else stalled + 1
+            lowest = min(lowest, smooth)
+            if 0 < tolerance >= shift:
+                report(job, WITHIN_TOLERANCE, step, shift, tolerance)
+                return Outcome(smooth, step, True)
+            if 0 <= batching.patience <= stalled:
+                report(job, STALLED, step, 0, 0)
+                return Outcome(smooth, step, True)
+        unchecked += batching.batch_size
+        if step < batching.most_steps and (unchecked >= 10 * work.fit.centres.count or any_empty(&work.running)):
+            reassign(&work.running, &batch.rows, batch.squares, batching.reassignment_ratio, &work.fit.state)
+            unchecked = 0
+        free_since(job, mark)
+        open_sample(work, &batch.rows, batching.batch_size, False)
+        point_screen(&batch.screen, &batch.rows, 0)
+    return Outcome(smooth, batching.most_steps, False)
+
+
+cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, const Batching* batching, Model* model,
+                        double* masses) noexcept nogil:
+    """Fills the model, but for its labels. `masses` must start at zero, and count each row drawn as 1."""
+    cdef void* mark = job.allocations
+    cdef Work work
+    limit_threads(job, max(batching.batch_size, batching.init_size) * (screen_cycles(data, options.k) + 20))
+    open_fit(job, &work.fit, data, options, model)
+    open_urn(job, &work.urn, data, &work.fit.state)
+    work.batching, work.counted, work.running = batching, counted_rows(data), Running(job, &work.fit.centres, masses)
+    choose_start(&work)
+    report(job, SEEDED, 0, 0, 0)
+    model.outcome = Outcome(0, 0, False)
+    if batching.most_steps:
+        model.outcome = run_batches(&work, options.tol * sample_variance(&work) if options.tol > 0 else 0)
+    store_centres(job, &work.fit.centres, model.centres, options.single)
+    free_since(job, mark)
+    return job.status
+
+
+cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, void* centres, double* masses,
+                        int32_t* labels, double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil:
+    """Writes the new centres, in the given ones' width. The labels and squares are those by the given centres."""
+    cdef void* mark = job.allocations
+    cdef Centres moved
+    cdef Running running = Running(job, &moved, masses)
+    cdef Batch batch
+    limit_threads(job, data.count * (screen_cycles(data, given.count) + 20) + 0.5 * given.count * given.columns)
+    open_rows(job, &batch.rows, data)
+    open_centres(job, &moved, given.count, data)
+    load_centres(job, &moved, given)
+    open_batch(job, &batch, &moved)
+    batch.labels, batch.squares = labels, squares
+    measure_batch(&batch)
+    absorb(&running, &batch.rows, labels, False)
+    if job.status == OK:
+        reassign(&running, &batch.rows, squares, reassignment_ratio, &seed)
+    store_centres(job, &moved, centres, given.type == FLOAT32)
+    free_since(job, mark)
+    return job.status
