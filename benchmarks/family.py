@@ -43,7 +43,7 @@ def main() -> None:
         if part == "stream":
             print_table("partial_fit", measure_all("stream", SEEDERS, workloads, options), stream_row)
         elif part == "cosine":
-            results = measure_all("steps", ["kmeans-c", "kmeans-c cosine"], workloads, options)
+            results = measure_all("unit steps", ["kmeans-c", "kmeans-c cosine"], workloads, options)
             print_table("25 Lloyd steps", results, cosine_row)
         else:
             results = measure_all("fits", [f"{library} {part}" for library in SEEDERS], workloads, options)

@@ -79,6 +79,11 @@ def measure_steps(library: str, X: Any, k: int, threads: int, seconds: float) ->
     return figures | {"inertia": inertia(X, model.centres, model.labels)}
 
 
+def unit_rows(X: Any) -> Any:
+    """On these, both metrics solve nearly the same problem. Sparse inputs have unit rows already."""
+    return X if sparse.issparse(X) else X / np.linalg.norm(X, axis=1, keepdims=True).clip(1e-30)
+
+
 def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
     """The median time and mean inertia, over as many seeds as fit in the time: from 3 to 1,000."""
     seed = import_module(SEEDERS[library]).kmeans_plusplus
@@ -138,6 +143,8 @@ def main(task: str, library: str, workload: str, threads: str, seconds: str) -> 
         figures = measure_seeding(library, X, k, 4 * float(seconds))
     elif task == "fits":
         figures = measure_fits(library, X, k, float(seconds))
+    elif task == "unit steps":
+        figures = measure_steps(library, unit_rows(X), k, int(threads), float(seconds))
     elif task == "stream":
         figures = measure_stream(library, X, k)
     else:

@@ -59,16 +59,19 @@ class BisectingKMeans(CentreModel):
     ----------
     n_clusters : int, default=8
     init : {"k-means++", "random"} or callable, default="random"
-        How each split starts. A function ``init(X, 2, random_state)`` gets the rows of the cluster to split.
+        How each split starts. In a large cluster, "random" starts are first run on a sample. A function
+        ``init(X, 2, random_state)`` gets the rows of the cluster to split.
     n_init : int, default=1
         The number of starts for each split.
     random_state : int, RandomState, Generator or None, default=None
     max_iter : int, default=300
     verbose : int, default=0
-    tol : float, default=1e-4
     copy_x : bool, default=True
     algorithm : {"auto", "lloyd", "elkan", "full"}, default="auto"
-        These six are as for `KMeans`, and apply to each split.
+        These five are as for `KMeans`, and apply to each split.
+    tol : float, default=1e-4
+        A split stops once the two centres' squared shifts add up to at most `tol` times the mean squared distance
+        of the cluster's rows from its centre.
     bisecting_strategy : {"biggest_inertia", "largest_cluster"}, default="biggest_inertia"
         Whether to split the cluster of the greatest inertia, or of the greatest weight.
     n_jobs : int or None, default=None
@@ -162,22 +165,22 @@ class Splitter:
             parameters.check_count("n_init", model.n_init),
             parameters.draw_seed(source),
             parameters.check_count("max_iter", model.max_iter),
-            parameters.check_amount("tol", model.tol),
+            parameters.check_amount("tol", model.tol) * data.matrix.shape[1],
             None,
             parameters.check_choice("algorithm", model.algorithm, parameters.ALGORITHMS),
             (DEFAULT_CAP, DEFAULT_CAP),
             threads,
         )
 
-    def split(self, node: Node, reporter: Reporter | None) -> list[Node] | None:
-        """The node's two halves, or None if its rows that count are all the same."""
+    def split(self, node: Node, centres: Array, reporter: Reporter | None) -> list[Node] | None:
+        """The node's two halves, whose centres go into `centres`, or None if its rows that count are all the same."""
         start = self.settings.start
         if callable(self.init):
             rows = self.data.matrix[node.picks]
             start = np.stack([call_init(self.init, rows, 2, self.data, self.source) for _ in range(self.settings.runs)])
         self.settings = self.settings._replace(start=start, seed=(self.settings.seed + 1) % 2**64)
-        centres, labels = np.empty((2, len(node.centre)), self.data.width), np.empty(len(node.picks), np.int32)
-        steps, (first, second) = bindings.bisect(self.data, node.picks, self.settings, centres, labels, reporter)
+        variance = node.inertia / node.weight / len(node.centre) if node.weight else 0
+        steps, (first, second) = bindings.bisect(self.data, node.picks, variance, self.settings, centres, reporter)
         self.most_steps = max(self.most_steps, steps)
         if not first[1] or not second[1]:
             return None
@@ -196,10 +199,10 @@ class Splitter:
         root = Node(np.arange(rows), np.zeros(columns, self.data.width), 0, 0)
         lines = Reporter(reporter.lines, None, 0, reporter.inertia_of) if reporter and reporter.lines else None
         arrivals, leaves, inertia = count(1), 1, 0.0
-        queue = [(0.0, 0, root)]
+        queue, pairs = [(0.0, 0, root)], np.empty((k - 1, 2, columns), self.data.width)
         while leaves < k and queue:
             node = heapq.heappop(queue)[2]
-            node.children = self.split(node, lines)
+            node.children = self.split(node, pairs[leaves - 1], lines)
             if node.children is None:
                 continue
             for child in node.children:

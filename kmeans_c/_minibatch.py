@@ -28,7 +28,8 @@ class MiniBatchKMeans(CentreModel):
     ----------
     n_clusters : int, default=8
     init : {"k-means++", "random"}, array-like or callable, default="k-means++"
-        As for `KMeans`, but on a sample of `init_size` rows.
+        As for `KMeans`, but on a sample of `init_size` rows. If that has 16 rows for each cluster, a named start
+        is first fitted to it, briefly.
     max_iter : int, default=100
         The most rows to draw in all, in multiples of the rows of X.
     batch_size : int, default=1024
@@ -49,7 +50,7 @@ class MiniBatchKMeans(CentreModel):
         The number of starts. Each has its own sample, and only the best on one more sample is run. "auto" is 3
         for "random" or a callable, and otherwise 1.
     reassignment_ratio : float, default=0.01
-        A centre whose weight is under this share of the greatest moves to a row of the batch, drawn by its error.
+        A centre whose weight is under this share of the greatest moves to a row of the batch.
         With 0, centres never jump, and `partial_fit` keeps no summary.
     n_jobs : int or None, default=None
     metric : {"euclidean", "cosine"}, default="euclidean"

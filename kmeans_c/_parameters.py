@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     seed: int
     max_iter: int
     tol: float
-    refine: str | None  # "brisk" is the budget of "auto", from any start
+    refine: str | None  # or "glance": a few swaps, from any start
     algorithm: str
     caps: tuple[float, float]
     threads: int

@@ -106,7 +106,7 @@ class Stream:
         rows, k = len(self.summary), len(centres)
         found, labels = np.empty_like(centres), np.empty(rows, np.int32)
         before = bindings.assign(data, centres, None, labels, None, True, threads)
-        settings = Settings(centres, 1, seed, 10, 1e-3, "brisk", "auto", (DEFAULT_CAP, DEFAULT_CAP), threads)
+        settings = Settings(centres, 1, seed, 3, 0, "glance", "auto", (DEFAULT_CAP, DEFAULT_CAP), threads)
         after = bindings.fit(data, settings, found, labels, None)[0]
         # Centres fitted to a sample look better on it than they are, and the running means saw every row.
         if after >= before * (1 - (0.01 + 2 * k / rows if self.summary.threshold else 0)):

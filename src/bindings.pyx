@@ -30,9 +30,7 @@ VALUE_TYPES = {
     ("u", 1): UINT8, ("u", 2): UINT16, ("u", 4): UINT32, ("u", 8): UINT64,
 }
 ALGORITHMS = {"lloyd": LLOYD, "full": LLOYD, "elkan": ELKAN, "auto": AUTO}
-REFINEMENTS = {
-    None: running.PLAIN, "auto": running.BRISK_IF_SEEDED, "brisk": running.BRISK, "thorough": running.THOROUGH,
-}
+REFINEMENTS = {None: running.PLAIN, "glance": running.GLANCE, "auto": running.BRISK, "thorough": running.THOROUGH}
 EVENTS = {
     SEEDED: "seeded", STEPPED: "stepped", SETTLED: "settled", WITHIN_TOLERANCE: "within tolerance", REFINED: "refined",
     BATCHED: "batched", REASSIGNED: "reassigned", STALLED: "stalled",
@@ -86,7 +84,7 @@ cdef running.Options read_options(settings, centres) except *:
         len(centres), settings.runs, settings.max_iter, settings.tol,
         running.GIVEN if not named else running.RANDOM if start == "random" else running.GREEDY,
         given, centres.itemsize == 4, settings.seed, REFINEMENTS[settings.refine], ALGORITHMS[settings.algorithm],
-        settings.caps[0], settings.caps[1])
+        0, settings.caps[0], settings.caps[1])
 
 
 cdef class Call:
@@ -148,14 +146,14 @@ def fit(data, settings, centres, labels, reporter):
     cdef rows.Matrix matrix = view_data(data)
     cdef running.Options options = read_options(settings, centres)
     cdef running.Model model
-    model.centres, model.labels = address(centres), <int32_t*>address(labels)
+    model.centres, model.labels, model.squares = address(centres), <int32_t*>address(labels), NULL
     with nogil:
         fitting.fit(&call.job, &matrix, &options, &model)
     call.finish()
     return model.outcome.inertia, model.outcome.steps, model.outcome.converged, model.used
 
 
-def bisect(data, picks, settings, centres, labels, reporter):
+def bisect(data, picks, double variance, settings, centres, reporter):
     cdef Call call = Call(settings.threads, reporter)
     cdef rows.Matrix matrix = view_data(data)
     cdef running.Options options = read_options(settings, centres)
@@ -163,9 +161,9 @@ def bisect(data, picks, settings, centres, labels, reporter):
     cdef Py_ssize_t count = len(picks)
     cdef bisecting.Half halves[2]
     cdef running.Model model
-    model.centres, model.labels = address(centres), <int32_t*>address(labels)
+    model.centres, options.variance = address(centres), variance
     with nogil:
-        bisecting.bisect(&call.job, &matrix, order, count, &options, &model, halves)
+        bisecting.bisect(&call.job, &matrix, order, count, options, &model, halves)
     call.finish()
     return model.outcome.steps, [(half.count, half.weight, half.inertia) for half in halves]
 
@@ -177,7 +175,7 @@ def fit_batches(data, settings, batching, centres, masses, reporter):
     cdef minibatch.Batching plan = batching._asdict()
     cdef double* masses_out = <double*>address(masses)
     cdef running.Model model
-    model.centres = address(centres)
+    model.centres, model.squares = address(centres), NULL
     with nogil:
         minibatch.fit_batches(&call.job, &matrix, &options, &plan, &model, masses_out)
     call.finish()

@@ -17,7 +17,7 @@ cdef struct Tree:
     const int32_t* children  # two for each fork
 
 
-cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, const Options* options,
+cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, Options options,
                    Model* model, Half* halves) noexcept nogil
 cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, int32_t* labels, double* distances,
                            double* inertia) noexcept nogil

@@ -6,32 +6,30 @@ from kmeans_c._core.centres cimport Centres, view_centres
 from kmeans_c._core.fit cimport fit
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, Status, allocate, fail, free_since
 from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance, measure
-from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, dense_matrix, open_rows, pass_cycles, pick_rows
-from kmeans_c._core.rows cimport prefetch_row, read_row, weight_of
-from kmeans_c._core.runs cimport Model, Options
+from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, counted_rows, open_rows, pass_cycles, pick_rows
+from kmeans_c._core.rows cimport prefetch_row, read_row
+from kmeans_c._core.runs cimport GIVEN, RANDOM, Model, Options
+from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
 from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
 
 
-cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* model, bint single,
-                 Half* halves) noexcept nogil:
+cdef enum:
+    SAMPLE_ROWS = 1024
+    SAMPLE_RUNS = 2  # for each that was asked for
+
+
+cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* model, Half* halves) noexcept nogil:
     """Sums up the two halves, and puts the first half's picks first. Each keeps its order."""
-    cdef Matrix given = dense_matrix(model.centres, FLOAT32 if single else FLOAT64, 2, part.columns)
-    cdef double* squares = <double*>allocate(job, part.count, sizeof(double))
     cdef Py_ssize_t* second = <Py_ssize_t*>allocate(job, part.count, sizeof(Py_ssize_t))
+    cdef const double* squares = model.squares
     cdef Half first = Half(0, 0, 0), other = first
     cdef double weight, side
     cdef Py_ssize_t i
-    cdef Rows rows
-    cdef Centres centres
-    open_rows(job, &rows, part)
-    view_centres(job, &centres, &given, part)
-    measure(job, &rows, &centres, model.labels, squares)
     if job.status != OK:
         return
     # The labels are as good as random, so a branch on them would be slow.
     for i in range(part.count):
-        weight, side = weight_of(&rows, i), model.labels[i]
+        weight, side = 1.0 if part.weights == NULL else part.weights[i], model.labels[i]
         picks[first.count] = second[other.count] = picks[i]
         first.count += 1 - model.labels[i]
         other.count += model.labels[i]
@@ -43,17 +41,42 @@ cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* m
     halves[0], halves[1] = first, other
 
 
-cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, const Options* options,
+cdef bint rehearse(Job* job, const Matrix* data, const Matrix* part, const Py_ssize_t* picks, Options options,
+                   Model* model) noexcept nogil:
+    """Finds a start for the last run, if there are several to try or the part is large enough to sample."""
+    cdef Py_ssize_t i, count = max(SAMPLE_ROWS, 2 * part.columns)
+    cdef Matrix sample = part[0]
+    cdef Py_ssize_t* drawn
+    cdef Urn urn
+    if options.start == RANDOM and counted_rows(part) >= 4 * count:
+        drawn = <Py_ssize_t*>allocate(job, count, sizeof(Py_ssize_t))
+        open_urn(job, &urn, part, &options.seed)
+        if job.status == OK:
+            draw_rows(&urn, drawn, count)
+            for i in range(count):
+                drawn[i] = picks[drawn[i]]
+            sample = pick_rows(job, data, drawn, count, NULL)
+        options.runs, options.tol = SAMPLE_RUNS * options.runs, options.tol / 10
+    return options.runs > 1 and job.status == OK and fit(job, &sample, &options, model) == OK
+
+
+cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, Options options,
                    Model* model, Half* halves) noexcept nogil:
-    """Fits two centres to the rows picked, which must rise, and reorders the picks by half."""
+    """Fits two centres to the rows picked, which must rise, and reorders the picks by half. It keeps no labels."""
     cdef void* mark = job.allocations
     cdef double* weights = NULL if data.weights == NULL else <double*>allocate(job, count, sizeof(double))
     cdef Py_ssize_t i
     for i in range(count if weights != NULL else 0):
         weights[i] = data.weights[picks[i]]
     cdef Matrix part = data[0] if count == data.count else pick_rows(job, data, picks, count, weights)
-    if job.status == OK and fit(job, &part, options, model) == OK:
-        divide(job, &part, picks, model, options.single, halves)
+    model.labels, model.squares = <int32_t*>allocate(job, count, sizeof(int32_t)), NULL
+    cdef void* rehearsal_mark = job.allocations
+    if rehearse(job, data, &part, picks, options, model):
+        options.start, options.given, options.runs = GIVEN, model.centres, 1
+    free_since(job, rehearsal_mark)
+    model.squares = <double*>allocate(job, count, sizeof(double))
+    if job.status == OK and fit(job, &part, &options, model) == OK:
+        divide(job, &part, picks, model, halves)
     free_since(job, mark)
     return job.status
 

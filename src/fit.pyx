@@ -28,6 +28,7 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
     cdef Py_ssize_t run
     cdef Fit work
     cdef Outcome outcome
+    cdef int threads = job.threads
     limit_threads(job, data.count * screen_cycles(data, options.k))
     open_fit(job, &work, data, options, model)
     for run in range(options.runs):
@@ -44,6 +45,7 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
         refine(&work)
     model.used = count_used(job, model.labels, data.count, options.k)
     free_since(job, mark)
+    job.threads = threads
     return job.status
 
 

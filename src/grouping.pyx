@@ -9,13 +9,13 @@ from kmeans_c._core.threads cimport stopped
 from kmeans_c._core.tiles cimport pieces
 
 
-cdef struct Keyed:
-    double key
-    int32_t centre
+cdef int by_key(const void* first, const void* second) noexcept nogil:
+    cdef Keyed a = (<const Keyed*>first)[0], b = (<const Keyed*>second)[0]
+    return (a.key > b.key) - (a.key < b.key) or a.centre - b.centre
 
 
-cdef int by_key(const void* a, const void* b) noexcept nogil:
-    return ((<const Keyed*>a).key > (<const Keyed*>b).key) - ((<const Keyed*>a).key < (<const Keyed*>b).key)
+cdef void sort_by_key(Keyed* items, Py_ssize_t count) noexcept nogil:
+    qsort(items, count, sizeof(Keyed), by_key)
 
 
 cdef int32_t measure_from(const Centres* centres, int32_t pole, Keyed* items, Py_ssize_t count,
@@ -41,7 +41,7 @@ cdef void bisect(Job* job, const Centres* centres, Py_ssize_t group_size, Keyed*
     cdef int32_t one_end = measure_from(centres, items[0].centre, items, count, 0)
     cdef int32_t other_end = measure_from(centres, one_end, items, count, 0)
     measure_from(centres, other_end, items, count, -1)
-    qsort(items, count, sizeof(Keyed), by_key)
+    sort_by_key(items, count)
     cdef Py_ssize_t half = pieces(count, group_size) // 2 * group_size
     bisect(job, centres, group_size, items, half)
     bisect(job, centres, group_size, items + half, count - half)

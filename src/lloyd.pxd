@@ -14,6 +14,7 @@ cdef struct Iteration:
     bint bounded
     Bounds bounds
     int32_t* labels
+    double* squares  # unless NULL, these get each row's squared distance when a run ends
     double tol
     double tolerance  # tol in the data's units; negative until it is first needed
 

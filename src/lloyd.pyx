@@ -22,7 +22,7 @@ cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* ce
     if iteration.bounded:
         open_bounds(&iteration.bounds, &iteration.search, group_size)
     iteration.labels = <int32_t*>allocate(screen.job, screen.rows.blocks * screen.rows.block_rows, sizeof(int32_t))
-    iteration.tol, iteration.tolerance = tol, -1 if tol > 0 else 0
+    iteration.squares, iteration.tol, iteration.tolerance = NULL, tol, -1 if tol > 0 else 0
 
 
 cdef void relabel_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -51,7 +51,7 @@ cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nog
 
 cdef double inertia_of(Iteration* iteration) noexcept nogil:
     cdef Sums* sums = &iteration.sums
-    return measure(sums.job, sums.rows, sums.centres, iteration.labels, NULL)
+    return measure(sums.job, sums.rows, sums.centres, iteration.labels, iteration.squares)
 
 
 cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nogil:

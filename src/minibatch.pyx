@@ -3,6 +3,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from kmeans_c._core.centres cimport Centres, load_centres, open_centres, store_centres
+from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, Job, Status, allocate, free_since
 from kmeans_c._core.job cimport report
 from kmeans_c._core.lloyd cimport Outcome
@@ -10,11 +11,17 @@ from kmeans_c._core.nearest cimport Search, label_rows, open_search
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows
 from kmeans_c._core.running cimport Running, absorb, reassign
-from kmeans_c._core.runs cimport GIVEN, Fit, Model, Options, load_start, open_fit, place_start
-from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
+from kmeans_c._core.runs cimport GIVEN, GLANCE, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
+from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
 from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, step_is_due
 from kmeans_c._core.tiles cimport FLOAT32
+
+
+cdef enum:
+    SETTLING_ROWS = 16  # for each cluster: a smaller sample would only be learnt by heart
+    SETTLING_STEPS = 8
+    MOST_SWAPPED_COLUMNS = 256  # with more, swaps on the sample would cost as much as all the batches
 
 
 cdef struct Work:
@@ -22,6 +29,7 @@ cdef struct Work:
     const Batching* batching
     Urn urn
     Py_ssize_t counted  # rows of positive weight
+    bint settled  # whether the start is fitted to its sample
     Running running
 
 
@@ -62,15 +70,38 @@ cdef double measure_batch(Batch* batch) noexcept nogil:
     return measure(batch.screen.job, &batch.rows, batch.search.packed.centres, batch.labels, batch.squares)
 
 
+cdef void settle(Fit* fit, const Matrix* sample) noexcept nogil:
+    """Running means never forget their first rows, so those should meet centres that are about right."""
+    cdef Job* job = fit.job
+    cdef bint verbose = job.verbose
+    cdef Options options = fit.options[0]
+    cdef Model model
+    options.runs, options.max_iter, options.tol = 1, SETTLING_STEPS, 0
+    options.seed = <uint64_t>(uniform(&fit.state) * 2.0 ** 53)
+    options.refinement = GLANCE if sample.columns <= MOST_SWAPPED_COLUMNS else PLAIN
+    model.centres, model.squares = allocate(job, options.k, sample.columns * sizeof(double)), NULL
+    model.labels = <int32_t*>allocate(job, sample.count, sizeof(int32_t))
+    job.verbose = False
+    if job.status == OK:
+        fit_whole(job, sample, &options, &model)
+    job.verbose = verbose
+    load_start(fit, model.centres, 0)
+
+
 cdef void draw_start(Work* work, Py_ssize_t run) noexcept nogil:
     cdef Fit* fit = &work.fit
     cdef void* mark = fit.job.allocations
     cdef Rows rows
     cdef Screen screen
-    if fit.options.start != GIVEN:
-        open_start_sample(work, &rows)
+    if fit.options.start == GIVEN:
+        load_start(fit, fit.options.given, run)
+        return
+    open_start_sample(work, &rows)
+    if work.settled:
+        settle(fit, &rows.data)
+    else:
         open_screen(fit.job, &screen, &rows, fit.options.copy_bytes)
-    place_start(fit, &screen, run)
+        place_start(fit, &screen, run)
     free_since(fit.job, mark)
 
 
@@ -129,6 +160,8 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
     cdef double error, shift, smooth = 0, lowest = INFINITY
     cdef double rate = min(2.0 * batching.batch_size / (work.counted + 1), 1.0)
     cdef Py_ssize_t step, stalled = 0, unchecked = 0
+    # A settled centre may have missed the first batches by chance alone.
+    cdef Py_ssize_t grace = 100 * work.fit.centres.count // batching.batch_size if work.settled else 0
     cdef Batch batch
     open_sample(work, &batch.rows, batching.batch_size, False)
     open_batch(job, &batch, &work.fit.centres)
@@ -152,7 +185,7 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
                 report(job, STALLED, step, 0, 0)
                 return Outcome(smooth, step, True)
         unchecked += batching.batch_size
-        if step < batching.most_steps and (unchecked >= 10 * work.fit.centres.count or any_empty(&work.running)):
+        if grace <= step < batching.most_steps and (unchecked >= 10 * work.fit.centres.count or any_empty(&work.running)):
             reassign(&work.running, &batch.rows, batch.squares, batching.reassignment_ratio, &work.fit.state)
             unchecked = 0
         free_since(job, mark)
@@ -170,6 +203,7 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     open_fit(job, &work.fit, data, options, model)
     open_urn(job, &work.urn, data, &work.fit.state)
     work.batching, work.counted, work.running = batching, counted_rows(data), Running(job, &work.fit.centres, masses)
+    work.settled = options.start != GIVEN and batching.init_size >= SETTLING_ROWS * options.k
     choose_start(&work)
     report(job, SEEDED, 0, 0, 0)
     model.outcome = Outcome(0, 0, False)

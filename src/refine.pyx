@@ -10,7 +10,7 @@ from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows
-from kmeans_c._core.runs cimport BRISK_IF_SEEDED, GREEDY, PLAIN, THOROUGH, Fit, Options, drop_screen, keep_run
+from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PLAIN, THOROUGH, Fit, Options, drop_screen, keep_run
 from kmeans_c._core.runs cimport load_start, make_room, open_run
 from kmeans_c._core.screen cimport Screen, open_screen
 from kmeans_c._core.subset cimport draw_subset
@@ -19,6 +19,7 @@ from kmeans_c._core.swaps cimport search_swaps
 
 cdef enum:
     THOROUGH_ROUNDS = 20
+    GLANCE_STEPS = 30
     LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
@@ -46,7 +47,7 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept no
                                   min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
     cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP and not data.cosine)
     if 2 * subset_rows <= rows:
-        plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(500.0, steps * rows / subset_rows)
+        plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(800.0, steps * rows / subset_rows)
     elif rows < max(8192, 2 * SUBSET_ROWS * k):
         plan.move_steps = 50
     # On tiny tables, a second round takes microseconds.
@@ -111,7 +112,7 @@ cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
         start_descent(fit, &descent)
     fit.at_best = False
     search_swaps(&descent, &fit.state, plan.swap_steps, kick)
-    descend(&descent, INFINITY, FINE * cluster_error(fit), 50)
+    descend(&descent, INFINITY, FINE * cluster_error(fit), min(plan.swap_steps // 2, 50))
     move_single_rows(&descent, plan.move_steps)
     finish(fit, &descent)
 
@@ -157,9 +158,11 @@ cdef void refine(Fit* fit) noexcept nogil:
     """Replaces the model by a better one, if it finds one."""
     cdef const Options* options = fit.options
     cdef bint invited = options.start == GREEDY and fit.model.outcome.converged
-    if options.k == 1 or options.refinement == PLAIN or options.refinement == BRISK_IF_SEEDED and not invited:
+    if options.k == 1 or options.refinement == PLAIN or options.refinement == BRISK and not invited:
         return
     cdef Plan plan = make_plan(&fit.rows.data, options.k, options.refinement == THOROUGH)
+    if options.refinement == GLANCE:
+        plan = Plan(1, 0, GLANCE_STEPS, 0, False)
     if not (plan.exact and solve_line(fit)):
         search(fit, &plan)
     # Data at the very edge of the range may leave it in a trial. The best fit so far still stands.

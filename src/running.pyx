@@ -1,9 +1,10 @@
 """The mini-batch update (Sculley, 2010): running means, and new places for centres that starve."""
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, place_centre
 from kmeans_c._core.centres cimport support_column, walk_centre
+from kmeans_c._core.grouping cimport Keyed, sort_by_key
 from kmeans_c._core.job cimport OK, REASSIGNED, Job, Scratch, allocate, allocate_scratch, free_since, own, report
 from kmeans_c._core.rows cimport Row, Rows, counted_rows, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.sampling cimport uniform
@@ -127,32 +128,46 @@ cdef double absorb(Running* running, const Rows* rows, const int32_t* labels, bi
     return shift
 
 
+cdef inline double spare_weight(const Rows* rows, const double* squares, Py_ssize_t i) noexcept nogil:
+    """A row that sits on a centre needs no other."""
+    return weight_of(rows, i) if squares[i] > 0 else 0
+
+
+cdef Py_ssize_t list_starved(const Running* running, double ratio, Py_ssize_t most, Keyed* starved) noexcept nogil:
+    """The lightest centres with under `ratio` of the greatest mass."""
+    cdef Py_ssize_t j, count = 0
+    cdef double greatest = 0
+    for j in range(running.centres.count):
+        greatest = max(greatest, running.masses[j])
+    for j in range(running.centres.count):
+        starved[count] = Keyed(running.masses[j], <int32_t>j)
+        count += running.masses[j] < min(ratio, 1.0) * greatest
+    sort_by_key(starved, count)
+    return min(count, most)
+
+
 cdef void reassign(Running* running, const Rows* rows, const double* squares, double ratio,
                    uint64_t* state) noexcept nogil:
-    """Moves centres with under `ratio` of the greatest mass to rows drawn by error; at most one for two rows."""
-    cdef double* masses = running.masses
-    cdef Py_ssize_t i, j, starved = 0, moved = 0, k = running.centres.count
-    cdef double least = 0, error = 0
-    for j in range(k):
-        least = max(least, masses[j])
-    cdef double enough = min(ratio, 1.0) * least
-    for j in range(k):
-        starved += masses[j] < enough
-        least = min(least, masses[j]) if masses[j] >= enough else least
-    starved = min(starved, counted_rows(&rows.data) // 2)
-    for i in range(rows.data.count if starved else 0):
-        error += weight_of(rows, i) * squares[i]
-    if not error > 0:
+    """Moves starved centres to rows drawn by weight, at most one for two rows."""
+    cdef void* mark = running.job.allocations
+    cdef Keyed* starved = <Keyed*>allocate(running.job, running.centres.count, sizeof(Keyed))
+    if starved == NULL:
         return
-    cdef double due = uniform(state)
-    j = 0
-    for i in range(rows.data.count):
-        due += weight_of(rows, i) * squares[i] / error * starved
-        if due >= 1 and moved < starved and weight_of(rows, i) * squares[i] > 0:
-            while masses[j] >= enough:
-                j += 1
-            place_centre(running.centres, j, read_row(rows, i, 0))
-            # With less, it would starve again at once.
-            masses[j] = least
+    cdef Py_ssize_t i, j, moved = 0, wanted = list_starved(running, ratio, counted_rows(&rows.data) // 2, starved)
+    cdef double least = INFINITY, spare = 0, due = uniform(state)
+    for i in range(rows.data.count if wanted else 0):
+        spare += spare_weight(rows, squares, i)
+    for i in range(rows.data.count if spare > 0 else 0):
+        due += spare_weight(rows, squares, i) / spare * wanted
+        if due >= 1 and moved < wanted and spare_weight(rows, squares, i) > 0:
+            place_centre(running.centres, starved[moved].centre, read_row(rows, i, 0))
+            running.masses[starved[moved].centre] = INFINITY
             due, moved = due - 1, moved + 1
-    report(running.job, REASSIGNED, 0, moved, 0)
+    # They start level with the lightest of the rest, or they would be moved again at once.
+    for j in range(running.centres.count):
+        least = min(least, running.masses[j])
+    for i in range(moved):
+        running.masses[starved[i].centre] = least
+    if moved:
+        report(running.job, REASSIGNED, 0, moved, 0)
+    free_since(running.job, mark)

@@ -16,8 +16,8 @@ cdef enum Start:
 
 cdef enum Refinement:
     PLAIN
-    BRISK
-    BRISK_IF_SEEDED  # by k-means++, and converged
+    GLANCE  # a few swaps, for a caller that will come back
+    BRISK  # only after k-means++ and a run that converged
     THOROUGH
 
 
@@ -30,12 +30,14 @@ cdef struct Options:
     uint64_t seed
     Refinement refinement
     Algorithm algorithm
+    double variance  # the columns' mean weighted variance if it is known, or else 0
     double copy_bytes, table_bytes  # caps on the narrow copy and on the table of bounds
 
 
 cdef struct Model:
     void* centres
     int32_t* labels
+    double* squares  # each row's squared distance, unless NULL; only for one unrefined run
     Outcome outcome
     Py_ssize_t used  # clusters that have a row
 

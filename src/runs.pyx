@@ -14,7 +14,7 @@ from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
 
 cdef void open_fit(Job* job, Fit* fit, const Matrix* data, const Options* options, Model* model) noexcept nogil:
     fit.job, fit.options, fit.model, fit.state = job, options, model, options.seed
-    fit.tolerance = -1
+    fit.tolerance = options.tol * options.variance if options.variance > 0 else -1
     open_rows(job, &fit.rows, data)
     open_centres(job, &fit.centres, options.k, data)
     fit.screen_mark, fit.iteration_mark = job.allocations, NULL
@@ -41,6 +41,7 @@ cdef void open_run(Fit* fit, const Screen* screen) noexcept nogil:
     cdef const Options* options = fit.options
     open_iteration(&fit.iteration, screen, &fit.centres, options.single,
                    choose_group_size(screen.rows, options.k, options.algorithm, options.table_bytes), options.tol)
+    fit.iteration.squares = fit.model.squares
     if fit.tolerance >= 0:
         fit.iteration.tolerance = fit.tolerance
 

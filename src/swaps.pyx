@@ -19,7 +19,7 @@ from kmeans_c._core.tiles cimport pieces
 cdef enum:
     MOST_SWAPS = 128  # in one trial
     TRIAL_STEPS = 12
-    PATIENCE = 30  # trials that gains have not paid for
+    PATIENCE = 30  # trials that gains have not paid for; more on a large budget, and fewer with few clusters
 
 # Shares of the stake: the gain of a step that ends a trial, of a trial that is kept, and of one that changes much.
 cdef double PRECISION = 5e-3, LEAST_GAIN = 1e-3, REAL_GAIN = 1e-2
@@ -215,7 +215,7 @@ cdef bint search_swaps(Descent* descent, uint64_t* state, Py_ssize_t budget, bin
     swaps.members = <Py_ssize_t*>allocate(descent.job, descent.rows.data.count, sizeof(Py_ssize_t))
     open_centres(descent.job, &swaps.poles, descent.job.threads, &descent.rows.data)
     cdef int wanted = <int>min(1 + descent.k // 12, MOST_SWAPS - 1)
-    cdef double gain, failures = 0, patience = min(PATIENCE, 3 * (descent.k - 1))
+    cdef double gain, failures = 0, patience = min(max(PATIENCE, budget // 12), 3 * (descent.k - 1))
     cdef bint changed = False
     budget += descent.spent
     if not take_stock(&swaps):

@@ -20,7 +20,7 @@ def fit(
     data: Data, settings: Settings, centres: Array, labels: Array, reporter: Reporter | None
 ) -> tuple[float, int, bool, int]: ...
 def bisect(
-    data: Data, picks: Array, settings: Settings, centres: Array, labels: Array, reporter: Reporter | None
+    data: Data, picks: Array, variance: float, settings: Settings, centres: Array, reporter: Reporter | None
 ) -> tuple[int, list[tuple[int, float, float]]]: ...
 def fit_batches(
     data: Data, settings: Settings, batching: Batching, centres: Array, masses: Array, reporter: Reporter | None

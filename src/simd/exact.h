@@ -43,39 +43,37 @@ INLINE double total_streams(doubles streams[STREAM_VECTORS]) {
     return total(streams[0]);
 }
 
-/* The dense reference distance, for at least FEW_COLUMNS columns. */
-static inline double squared_distance(const double *row, const double *centre, ptrdiff_t columns) {
+/* For at least FEW_COLUMNS columns. A centre that is NULL at compile time stands for the origin. */
+INLINE double squares_from(const double *row, const double *centre, ptrdiff_t columns) {
+#define GAP(at) (centre ? load_doubles(row + (at)) - load_doubles(centre + (at)) : load_doubles(row + (at)))
     doubles streams[STREAM_VECTORS] = {{0}};
     ptrdiff_t done = 0, last = columns - STREAMS;
     for (; done < last; done += STREAMS)
         UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
             ptrdiff_t at = done + v * WIDE_LANES;
-            doubles gap = load_doubles(row + at) - load_doubles(centre + at);
+            doubles gap = GAP(at);
             streams[v] += gap * gap;
         }
     /* The last eight columns overlap those already counted. */
     UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
         ptrdiff_t at = last + v * WIDE_LANES;
-        doubles gap = drop_first(load_doubles(row + at) - load_doubles(centre + at), done - at);
+        doubles gap = drop_first(GAP(at), done - at);
         streams[v] += gap * gap;
     }
     return total_streams(streams);
 }
 
+/* The dense reference distance. */
+static inline double squared_distance(const double *row, const double *centre, ptrdiff_t columns) {
+    if (!centre) __builtin_unreachable();
+    return squares_from(row, centre, columns);
+}
+
 INLINE double sum_squares(const double *values, ptrdiff_t count) {
-    double rest = 0;
-    ptrdiff_t done = 0;
-    if (count >= STREAMS) {
-        doubles streams[STREAM_VECTORS] = {{0}};
-        for (; done + STREAMS <= count; done += STREAMS)
-            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
-                doubles value = load_doubles(values + done + v * WIDE_LANES);
-                streams[v] += value * value;
-            }
-        rest = total_streams(streams);
-    }
-    for (; done < count; done++) rest += values[done] * values[done];
-    return rest;
+    if (count >= STREAMS) return squares_from(values, NULL, count);
+    double sum = 0;
+    for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
+    return sum;
 }
 
 /* Scales a row to unit length; `out` may be the row itself. Zeros stay, and infinity gives NaN. */
@@ -88,9 +86,14 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
         square = sum_squares(values, count);
     }
     const double factor = square == 0 ? 0 : 1 / sqrt(square);
-    ptrdiff_t i = 0;
-    for (; i + WIDE_LANES <= count; i += WIDE_LANES) store_doubles(out + i, load_doubles(values + i) * factor);
-    for (; i < count; i++) out[i] = values[i] * factor;
+    if (count < WIDE_LANES) {
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = values[i] * factor;
+        return;
+    }
+    const ptrdiff_t last = count - WIDE_LANES;
+    const doubles tail = load_doubles(values + last) * factor;
+    for (ptrdiff_t i = 0; i < last; i += WIDE_LANES) store_doubles(out + i, load_doubles(values + i) * factor);
+    store_doubles(out + last, tail);
 }
 
 /* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a
