@@ -1,9 +1,12 @@
-# Each target builds the package into .venv first, along with the extra that it needs.
+# Each target builds a wheel if need be, and installs it into .venv along with the extra that it needs.
 PYTHON ?= python3
 BIN := .venv/bin
+BARE := .venv/bare/bin
+SCRIPT ?= run
 SOURCES := pyproject.toml meson.build $(shell find src kmeans_c -type f -not -name '*.pyc')
+WHEEL = $$(echo .venv/wheel/*.whl)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-bare lint bench clean
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py
@@ -11,13 +14,16 @@ demo: .venv/demo.installed
 test: .venv/test.installed
 	$(BIN)/pytest -q $(ARGS)
 
+# The estimators again, where scikit-learn is not installed.
+test-bare: .venv/bare/installed
+	$(BARE)/pytest -q $(addprefix tests/test_,family.py minibatch.py bisecting.py cosine.py saving.py errors.py)
+
 lint: .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd
 	$(BIN)/mypy
 
-SCRIPT ?= run
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/$(SCRIPT).py $(ARGS)
 
@@ -27,6 +33,20 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/%.installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet $(PIP_ARGS) '.[$*]'
+$(BARE)/python: | $(BIN)/python
+	$(PYTHON) -m venv .venv/bare
+
+.venv/built: $(SOURCES) | $(BIN)/python
+	rm -rf .venv/wheel
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir .venv/wheel $(PIP_ARGS) .
+	touch $@
+
+.venv/%.installed: .venv/built
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
+	$(BIN)/python -m pip install --quiet "$(WHEEL)[$*]"
+	touch $@
+
+.venv/bare/installed: .venv/built | $(BARE)/python
+	$(BARE)/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
+	$(BARE)/python -m pip install --quiet $(WHEEL) hypothesis pandas polars pytest
 	touch $@

@@ -54,8 +54,8 @@ def revive_random_state(saved: Any) -> Any:
 def pack_stream(stream: Stream, arrays: Arrays) -> dict[str, Any]:
     summary = stream.summary.merged()
     arrays["stream_weights"] = np.array([stream.masses, stream.past.weights, stream.recent.weights])
-    for rows, facts in zip(summary.blocks, summary.facts, strict=True):
-        arrays["summary_facts"] = facts
+    for rows, weights in zip(summary.blocks, summary.weights, strict=True):
+        arrays["summary_weights"] = weights
         if sparse.issparse(rows):
             arrays |= {"summary_data": rows.data, "summary_indices": rows.indices, "summary_indptr": rows.indptr}
         else:
@@ -134,14 +134,15 @@ def unpack_stream(saved: dict[str, Any], arrays: Arrays, k: int, columns: int) -
     masses, past, recent = weights = take(arrays, "stream_weights", "f", 3, k).astype(np.float64)
     require(np.isfinite(weights).all() and (weights >= 0).all(), "stream_weights")
     summary = Summary()
-    if "summary_facts" in arrays:
-        facts = take(arrays, "summary_facts", "f", 3, None)
+    if "summary_weights" in arrays:
+        shares = take(arrays, "summary_weights", "f", None)
+        require(np.isfinite(shares).all() and (shares > 0).all(), "summary_weights")
         if "summary_rows" in arrays:
-            rows = take(arrays, "summary_rows", "biuf", facts.shape[1], columns)
+            rows = take(arrays, "summary_rows", "biuf", len(shares), columns)
         else:
             parts = tuple(arrays[f"summary_{part}"] for part in ("data", "indices", "indptr"))
-            rows = sparse.csr_array(parts, shape=(facts.shape[1], columns))
-        summary = Summary((check_data(rows).matrix,), (facts,), float(saved["threshold"]))
+            rows = sparse.csr_array(parts, shape=(len(shares), columns))
+        summary = Summary((check_data(rows).matrix,), (shares,), float(saved["threshold"]))
     tallies = (Tally(w, float(saved[key][0]), int(saved[key][1])) for w, key in [(past, "past"), (recent, "recent")])
     return Stream(
         int(saved["seed"]),

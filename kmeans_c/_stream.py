@@ -12,7 +12,7 @@ from ._core import bindings
 from ._data import Array, Data
 from ._parameters import DEFAULT_CAP, Settings
 from ._reports import Reporter
-from ._summary import Summary, summary_size
+from ._summary import Summary, importances, summary_size
 
 # New rows are judged once their error is this share of the earlier rows'. Until then they can do little harm.
 JUDGED_SHARE = 0.1
@@ -54,8 +54,7 @@ class Stream:
 
     def hold(self, data: Data) -> "Stream":
         """Keeps rows for which there are no centres yet."""
-        weights = data.true_weights()
-        return replace(self, summary=self.summary.add(data.matrix, weights, weights, 0 * weights, 2**62))
+        return replace(self, summary=self.summary.add(data.matrix, data.true_weights()))
 
     def learn(
         self, data: Data, centres: Array, step: int, ratio: float, threads: int, reporter: Reporter | None
@@ -74,35 +73,28 @@ class Stream:
         stream = replace(self, masses=masses * data.unit, unchecked=0 if due else self.unchecked + counted)
         if ratio == 0:
             return stream, moved
-        weights = data.true_weights()
-        chunk = Tally(np.bincount(labels, weights, k), float((weights * squares).sum()), counted)
-        summary = self._summarise(data, centres, weights, squares, chunk, random)
-        return replace(stream, summary=summary, recent=self.recent + chunk)._judge(moved, data.cosine, seed, threads)
+        weights, metric = data.true_weights(), "cosine" if data.cosine else "euclidean"
+        recent = self.recent + Tally(np.bincount(labels, weights, k), float((weights * squares).sum()), counted)
+        seen, size, draws = self.past + recent, summary_size(*centres.shape), np.zeros(rows)
+        draws[weights > 0] = random.random(counted)
+        # The centres stand for the rows of an earlier fit.
+        summary = self.summary or self.summary.add(centres, self.masses)
+        importance = importances(weights, labels, squares, seen.weights, seen.error)
+        summary = summary.offer(data.matrix, weights, importance, draws, 2 * size)
+        if len(summary) > 2 * size:
+            summary = summary.thinned(moved, metric, random, size, threads)
+        return replace(stream, summary=summary, recent=recent)._judge(moved, metric, seed, threads)
 
-    def _summarise(
-        self, data: Data, centres: Array, weights: Array, squares: Array, chunk: Tally, random: "np.random.Generator"
-    ) -> Summary:
-        summary, size = self.summary, summary_size(*centres.shape)
-        if not summary.blocks and self.masses.any():
-            # The centres stand for the rows of an earlier fit, and are never dropped.
-            forever = np.where(self.masses > 0, np.inf, 0)
-            summary = summary.add(centres, self.masses, forever, np.zeros(len(centres)), size)
-        seen, draws = self.past + self.recent + chunk, np.zeros(len(weights))
-        draws[weights > 0] = random.random(chunk.rows)
-        # Rows far from every centre matter most: they may be a small group of their own.
-        importances = weights + weights * squares / seen.error * seen.weights.sum() if seen.error else weights
-        return summary.add(data.matrix, weights, importances, draws, size)
-
-    def _judge(self, centres: Array, cosine: bool, seed: int, threads: int) -> tuple["Stream", Array]:
+    def _judge(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
         if self.recent.error <= JUDGED_SHARE * self.past.error and self.past.weights.any():
             return self, centres
         stream = replace(self, past=self.past + self.recent, recent=Tally(np.zeros(len(centres))))
         if not self.past.weights.any() or not self.recent.is_unlike(self.past):
             return stream, centres
-        return replace(stream, drifted=True, summary=self.summary.merged())._search(centres, cosine, seed, threads)
+        return replace(stream, drifted=True, summary=self.summary.merged())._search(centres, metric, seed, threads)
 
-    def _search(self, centres: Array, cosine: bool, seed: int, threads: int) -> tuple["Stream", Array]:
-        data = self.summary.contents("cosine" if cosine else "euclidean", threads)
+    def _search(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
+        data = self.summary.contents(metric, threads)
         rows, k = len(self.summary), len(centres)
         found, labels = np.empty_like(centres), np.empty(rows, np.int32)
         before = bindings.assign(data, centres, None, labels, None, True, threads)

@@ -1,7 +1,7 @@
-"""A weighted sample of a stream, of bounded size, that does not depend on the stream's order.
+"""A weighted sample of a stream, of bounded size, that stands for it whatever its order.
 
-It is priority sampling (Duffield, Lund and Thorup, 2007). A row's priority is its importance over a uniform draw,
-and the rows of highest priority stay.
+A row stays with a chance in proportion to its importance, and its weight grows to make up for those that go
+(priority sampling: Duffield, Lund and Thorup, 2007).
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ._core import bindings
 from ._data import Array, Data, check_data
 from ._metric import prepare
 
@@ -29,45 +30,56 @@ def stack(blocks: tuple[Any, ...]) -> Any:
     return sparse.vstack(parts, format="csr")
 
 
+def importances(weights: Array, labels: Array, squares: Array, masses: Array, error: float) -> Array:
+    """Rows count for more if they are far from their centre or in a light cluster, as in subset.pyx.
+
+    `masses` are the weights of the clusters so far, these rows' included, and `error` is their inertia.
+    """
+    total = masses.sum()
+    lightness = np.divide(total / len(masses), masses, out=np.zeros(len(masses)), where=masses > 0)
+    shares: Array = weights * (1 + lightness[labels])
+    return shares + weights * squares / error * total if error else shares
+
+
 @dataclass(frozen=True)
 class Summary:
     blocks: tuple[Any, ...] = ()  # of rows, dense or CSR
-    facts: tuple[Array, ...] = ()  # for each block, three rows: weights, importances and priorities
-    threshold: float = 0.0  # the highest priority that was dropped
+    weights: tuple[Array, ...] = ()  # for each block
+    threshold: float = 0.0  # the importance that is sure to be kept
 
     def __len__(self) -> int:
-        return sum(facts.shape[1] for facts in self.facts)
+        return sum(map(len, self.weights))
 
-    def add(self, rows: Any, weights: Array, importances: Array, draws: Array, size: int) -> "Summary":
-        """With more rows, of which it holds up to twice `size`. `draws` are uniform in [0, 1)."""
-        facts = np.array([weights, importances, importances / (1 - draws)])
-        kept = np.flatnonzero(facts[2] > self.threshold)
-        threshold = self.threshold
-        if len(kept) > 2 * size:
-            threshold = np.partition(facts[2], -size - 1)[-size - 1]
-            kept = np.flatnonzero(facts[2] > threshold)
+    def add(self, rows: Any, weights: Array) -> "Summary":
+        """With a copy of each row that has weight."""
+        kept = np.flatnonzero(weights)
         if len(kept) == 0:
             return self
-        grown = Summary((*self.blocks, rows[kept]), (*self.facts, facts[:, kept]), threshold)
-        if threshold > self.threshold or len(grown) > 2 * size:
-            return grown.thinned(size)
+        grown = Summary((*self.blocks, rows[kept]), (*self.weights, weights[kept]), self.threshold)
         return grown.merged() if len(grown.blocks) > MOST_BLOCKS else grown
+
+    def offer(self, rows: Any, weights: Array, importance: Array, draws: Array, size: int) -> "Summary":
+        """With at most `size` more rows, drawn by importance. `draws` are uniform in [0, 1)."""
+        priorities, threshold = importance / (1 - draws), self.threshold
+        if np.count_nonzero(priorities > threshold) > size:
+            threshold = float(np.partition(priorities, -size - 1)[-size - 1])
+        kept, grown = priorities > threshold, np.zeros(len(weights))
+        grown[kept] = weights[kept] * np.maximum(1, threshold / importance[kept])
+        return Summary(self.blocks, self.weights, threshold).add(rows, grown)
 
     def merged(self) -> "Summary":
         if len(self.blocks) < 2:
             return self
-        return Summary((stack(self.blocks),), (np.concatenate(self.facts, axis=1),), self.threshold)
-
-    def thinned(self, size: int) -> "Summary":
-        whole = self.merged()
-        priorities = whole.facts[0][2]
-        threshold = max(self.threshold, np.sort(priorities)[-size - 1] if len(priorities) > size else 0)
-        kept = np.flatnonzero(priorities > threshold)
-        return Summary((whole.blocks[0][kept],), (whole.facts[0][:, kept],), float(threshold))
+        return Summary((stack(self.blocks),), (np.concatenate(self.weights),), self.threshold)
 
     def contents(self, metric: str, threads: int) -> Data:
-        """The rows, with the weights with which they stand for the whole stream."""
         whole = self.merged()
-        weights, importances, _ = whole.facts[0]
-        weights = weights * np.maximum(1, self.threshold / importances)
-        return prepare(check_data(whole.blocks[0]), weights, metric, threads)
+        return prepare(check_data(whole.blocks[0]), whole.weights[0], metric, threads)
+
+    def thinned(self, centres: Array, metric: str, random: "np.random.Generator", size: int, threads: int) -> "Summary":
+        """Cut to `size` rows, by their importance to the centres as they are now."""
+        data = self.contents(metric, threads)
+        weights, labels, squares = data.true_weights(), np.empty(len(self), np.int32), np.empty(len(self))
+        error = bindings.assign(data, centres, None, labels, squares, True, threads) * data.unit
+        importance = importances(weights, labels, squares, np.bincount(labels, weights, len(centres)), error)
+        return Summary().offer(data.matrix, weights, importance, random.random(len(self)), size)

@@ -159,9 +159,9 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
     cdef const Batching* batching = work.batching
     cdef double error, shift, smooth = 0, lowest = INFINITY
     cdef double rate = min(2.0 * batching.batch_size / (work.counted + 1), 1.0)
-    cdef Py_ssize_t step, stalled = 0, unchecked = 0
+    cdef Py_ssize_t step, stalled = 0, unchecked = 0, k = work.fit.centres.count
     # A settled centre may have missed the first batches by chance alone.
-    cdef Py_ssize_t grace = 100 * work.fit.centres.count // batching.batch_size if work.settled else 0
+    cdef Py_ssize_t grace = 100 * k // batching.batch_size if work.settled else 0
     cdef Batch batch
     open_sample(work, &batch.rows, batching.batch_size, False)
     open_batch(job, &batch, &work.fit.centres)
@@ -185,7 +185,7 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
                 report(job, STALLED, step, 0, 0)
                 return Outcome(smooth, step, True)
         unchecked += batching.batch_size
-        if grace <= step < batching.most_steps and (unchecked >= 10 * work.fit.centres.count or any_empty(&work.running)):
+        if grace <= step < batching.most_steps and (unchecked >= 10 * k or any_empty(&work.running)):
             reassign(&work.running, &batch.rows, batch.squares, batching.reassignment_ratio, &work.fit.state)
             unchecked = 0
         free_since(job, mark)

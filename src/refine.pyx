@@ -10,8 +10,8 @@ from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows
-from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PLAIN, THOROUGH, Fit, Options, drop_screen, keep_run
-from kmeans_c._core.runs cimport load_start, make_room, open_run
+from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PLAIN, THOROUGH, Fit, Options, Refinement, drop_screen
+from kmeans_c._core.runs cimport keep_run, load_start, make_room, open_run
 from kmeans_c._core.screen cimport Screen, open_screen
 from kmeans_c._core.subset cimport draw_subset
 from kmeans_c._core.swaps cimport search_swaps
@@ -19,7 +19,6 @@ from kmeans_c._core.swaps cimport search_swaps
 
 cdef enum:
     THOROUGH_ROUNDS = 20
-    GLANCE_STEPS = 30
     LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
@@ -35,9 +34,11 @@ cdef struct Plan:
     bint exact
 
 
-cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept nogil:
+cdef Plan make_plan(const Matrix* data, Py_ssize_t k, Refinement refinement) noexcept nogil:
     cdef Py_ssize_t rows = counted_rows(data)
     cdef double values = <double>rows * data.columns
+    if refinement == GLANCE:
+        return Plan(1, 0, <Py_ssize_t>max(30.0, min(3e7 / (values * k), 300.0)), 0, False)
     # Small clusters settle in few steps.
     cdef double steps = min(100 + 2.0 * rows / k, 300.0) if rows <= MANY_ROWS else 80
     # Wide rows get fewer, but seeding grows with k, and so does what a search may add to it.
@@ -51,7 +52,7 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, bint thorough) noexcept no
     elif rows < max(8192, 2 * SUBSET_ROWS * k):
         plan.move_steps = 50
     # On tiny tables, a second round takes microseconds.
-    plan.rounds = (2 if values <= 1000 else 1) * (THOROUGH_ROUNDS if thorough else 1)
+    plan.rounds = (2 if values <= 1000 else 1) * (THOROUGH_ROUNDS if refinement == THOROUGH else 1)
     return plan
 
 
@@ -160,9 +161,7 @@ cdef void refine(Fit* fit) noexcept nogil:
     cdef bint invited = options.start == GREEDY and fit.model.outcome.converged
     if options.k == 1 or options.refinement == PLAIN or options.refinement == BRISK and not invited:
         return
-    cdef Plan plan = make_plan(&fit.rows.data, options.k, options.refinement == THOROUGH)
-    if options.refinement == GLANCE:
-        plan = Plan(1, 0, GLANCE_STEPS, 0, False)
+    cdef Plan plan = make_plan(&fit.rows.data, options.k, options.refinement)
     if not (plan.exact and solve_line(fit)):
         search(fit, &plan)
     # Data at the very edge of the range may leave it in a trial. The best fit so far still stands.

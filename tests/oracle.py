@@ -59,15 +59,20 @@ def some_weights(seed, rows):
     return weights
 
 
-def quiet_fit(X, k, sample_weight=None, **settings):
-    """A fit of data that may have fewer distinct rows than clusters."""
+def quietly(fit, *args, **kwargs):
+    """For data that may have fewer distinct rows than clusters."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(k, **settings).fit(X, sample_weight=sample_weight)
+        return fit(*args, **kwargs)
+
+
+def quiet_fit(X, k, sample_weight=None, **settings):
+    return quietly(KMeans(k, **settings).fit, X, sample_weight=sample_weight)
 
 
 def bits(model):
-    return model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_, model.n_iter_, model.converged_
+    steps = (getattr(model, name, None) for name in ("n_iter_", "converged_"))
+    return model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_, *steps
 
 
 @st.composite

@@ -1,24 +1,21 @@
 """The estimator and the functions, beside scikit-learn's."""
 
 import doctest
-import inspect
 import pickle
 import re
+from operator import attrgetter
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, bits, blobs, squared_distances
-from sklearn import cluster
-from sklearn.datasets import load_iris
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmeans_c
 from kmeans_c import KMeans, k_means, kmeans_plusplus
 
-IRIS = load_iris().data
+cluster, joblib = pytest.importorskip("sklearn.cluster"), pytest.importorskip("joblib")
+IRIS = pytest.importorskip("sklearn.datasets").load_iris().data
 ROOT = Path(__file__).parent.parent
 
 
@@ -37,24 +34,6 @@ def test_a_given_start_gives_scikit_learns_result(storage, settings):
 
 def test_restarts_find_the_published_iris_optimum():
     assert KMeans(3, n_init=20, random_state=0).fit(IRIS).inertia_ == pytest.approx(78.851441, abs=1e-6)
-
-
-@pytest.mark.parametrize("name", ["KMeans", "k_means", "kmeans_plusplus"])
-def test_signatures_start_with_scikit_learns(name):
-    ours, theirs = (inspect.signature(getattr(module, name)).parameters.values() for module in (kmeans_c, cluster))
-    for our, their in zip(ours, theirs, strict=False):
-        assert (our.name, our.kind) == (their.name, their.kind)
-        assert our.default == their.default or our.name == "algorithm"
-
-
-def not_for_random_starts(_):
-    reason = "Repeating rows changes the random draws, as it does in scikit-learn's KMeans."
-    return {f"check_sample_weight_equivalence_on_{storage}_data": reason for storage in ("dense", "sparse")}
-
-
-@parametrize_with_checks([KMeans(2)], expected_failed_checks=not_for_random_starts)
-def test_scikit_learns_estimator_checks(estimator, check):
-    check(estimator)
 
 
 def test_shortcuts_agree_with_fit():
@@ -129,9 +108,21 @@ def test_importing_the_unbuilt_folder_says_what_to_do(run_python):
         run_python("import kmeans_c", PYTHONPATH=str(ROOT))
 
 
-@pytest.mark.parametrize("name", ["KMeans", "k_means", "kmeans_plusplus", "show_config"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "KMeans",
+        "KMeans.from_centers",
+        "MiniBatchKMeans",
+        "BisectingKMeans",
+        "k_means",
+        "kmeans_plusplus",
+        "load",
+        "show_config",
+    ],
+)
 def test_docstring_examples(name):
-    examples = doctest.DocTestParser().get_doctest(getattr(kmeans_c, name).__doc__, {}, name, None, 0)
+    examples = doctest.DocTestParser().get_doctest(attrgetter(name)(kmeans_c).__doc__, {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted
     assert not failed

@@ -8,14 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import STORAGES, WIDTHS, assert_nearest, bits, blobs, hard_rows, quiet_fit, some_weights, squared_distances
 from scipy import sparse
-from sklearn.datasets import load_iris
 
 from kmeans_c import KMeans, k_means
 
-IRIS = load_iris().data
 # Published optima for k = 2 to 10.
 IRIS_OPTIMA = [152.347952, 78.851441, 57.228473, 46.446182, 39.039987, 34.298230, 29.988944, 27.786092, 25.834055]
 seeds = st.integers(0, 2**32 - 1)
+
+
+@pytest.fixture
+def iris():
+    return pytest.importorskip("sklearn.datasets").load_iris().data
 
 
 def grid(side, rows, columns=2):
@@ -67,14 +70,14 @@ def test_every_group_of_a_grid_gets_a_centre(storage, rows, columns, offset):
     assert max(refined) < planted * 1.001 < max(plain) / 1.1
 
 
-def test_iris_nearly_always_gets_its_optimum():
-    inertias = np.array([KMeans(3, random_state=seed).fit(IRIS).inertia_ for seed in range(100)])
+def test_iris_nearly_always_gets_its_optimum(iris):
+    inertias = np.array([KMeans(3, random_state=seed).fit(iris).inertia_ for seed in range(100)])
     assert (abs(inertias - IRIS_OPTIMA[1]) < 1e-6).sum() >= 95
 
 
 @pytest.mark.parametrize(("k", "optimum"), list(enumerate(IRIS_OPTIMA, 2)))
-def test_a_thorough_search_finds_each_iris_optimum(k, optimum):
-    inertias = np.array([k_means(IRIS, k, random_state=seed, refine="thorough")[2] for seed in range(20)])
+def test_a_thorough_search_finds_each_iris_optimum(k, optimum, iris):
+    inertias = np.array([k_means(iris, k, random_state=seed, refine="thorough")[2] for seed in range(20)])
     assert (abs(inertias - optimum) < 1e-6).sum() >= 19
 
 
@@ -204,4 +207,25 @@ def test_verbose_prints_the_first_run_and_then_each_gain(capsys):
 @pytest.mark.parametrize("refine", [True, False, "none", 1, ["auto"]])
 def test_other_settings_are_refused(refine):
     with pytest.raises(ValueError, match="""'refine' parameter must be "auto", "thorough" or None"""):
-        KMeans(2, refine=refine).fit(IRIS)
+        KMeans(2, refine=refine).fit(blobs(9, 2, 2))
+
+
+def test_a_far_row_that_passes_through_a_cluster_does_not_blind_the_search():
+    X, planted = grid(4, 1000)
+    X = np.vstack([X, [[1e10, 0]]])
+    for seed in range(5):
+        assert KMeans(17, init=X[-17:] * [1, 0], refine="thorough", random_state=seed).fit(X).inertia_ < planted * 1.001
+
+
+def test_one_column_with_weights_too_uneven_for_the_programme_is_still_searched():
+    values = np.r_[np.repeat(np.arange(30.0), 40) + np.random.default_rng(0).normal(0, 0.16, 1200), 1e12]
+    weights = np.r_[np.ones(1200), 1e-20]
+    best = KMeans(30).fit(values[:-1, None]).inertia_
+    for seed in range(5):
+        assert KMeans(31, random_state=seed).fit(values[:, None], sample_weight=weights).inertia_ < 1.001 * best
+
+
+def test_an_inertia_next_to_nothing_is_left_alone():
+    X = np.repeat([[1e-139], [-1e-139]], 5000, axis=0) * np.ones(64)
+    X[-1, -1] = np.nextafter(X[-1, -1], 0)
+    assert np.bincount(KMeans(2, random_state=0).fit(X).labels_).tolist() == [5000, 5000]
