@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmeans_c import KMeans, kmeans_plusplus
+from kmeans_c import BisectingKMeans, KMeans, MiniBatchKMeans, kmeans_plusplus
 
 
 def delay(call: Callable[[], object], after: float) -> float:
@@ -31,6 +31,10 @@ def main() -> None:
         "predict": lambda: model.predict(X),
         "transform": lambda: model.transform(X[:20_000]),
         "kmeans_plusplus": lambda: kmeans_plusplus(X, 20_000),
+        "refinement": lambda: KMeans(300, init=X[:300], max_iter=1, refine="thorough").fit(X),
+        "mini-batches": lambda: MiniBatchKMeans(2000, batch_size=100_000, init="random").fit(X),
+        "partial_fit": lambda: MiniBatchKMeans(20_000, init=X[:20_000]).partial_fit(X),
+        "bisecting": lambda: BisectingKMeans(20_000).fit(X),
     }
     for name, call in calls.items():
         print(f"{name}: at most {max(delay(call, after) for after in (0.05, 0.52, 1.27)):.2f} s")

@@ -29,6 +29,7 @@ class Node:
     weight: float
     inertia: float
     children: "list[Node] | None" = None
+    fork: int = 0  # its place in the order of the splits
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -40,20 +41,20 @@ def walk(root: Node) -> Iterator[Node]:
         waiting += reversed(node.children or [])
 
 
-def flatten(root: Node) -> tuple[list[Node], Tree | None]:
-    """The leaves in order, and the tree as the core reads it."""
+def flatten(root: Node) -> tuple[list[Node], Array]:
+    """The leaves in order, and the children of the forks as the core reads them."""
     nodes = list(walk(root))
     leaves, forks = [node for node in nodes if not node.children], [node for node in nodes if node.children]
-    codes = {id(node): ~label for label, node in enumerate(leaves)} | {id(node): at for at, node in enumerate(forks)}
-    children = np.array([[codes[id(child)] for child in fork.children or []] for fork in forks], np.int32)
-    return leaves, Tree(np.array([fork.centre for fork in forks]), children) if forks else None
+    codes = {id(node): ~label for label, node in enumerate(leaves)} | {id(node): node.fork for node in forks}
+    forks.sort(key=lambda node: node.fork)
+    return leaves, np.array([codes[id(child)] for fork in forks for child in fork.children or []], np.int32)
 
 
 class BisectingKMeans(CentreModel):
     """K-means by splitting one cluster in two, until there are enough.
 
     A row's label follows the tree of splits: at each fork it takes the nearer of two centres, and the first if they
-    tie. That need not be the nearest of all the final centres.
+    tie. That need not be the nearest of all the final centres. Once `cluster_centers_` has been edited, it is.
 
     Parameters
     ----------
@@ -132,13 +133,14 @@ class BisectingKMeans(CentreModel):
         data = prepare(check_data(X), sample_weight, "euclidean", threads)
         k = parameters.check_clusters(self.n_clusters, data)
         by_inertia = parameters.check_choice("bisecting_strategy", self.bisecting_strategy, STRATEGIES) == STRATEGIES[0]
-        splitter = Splitter(self, data, threads)
+        splitter, pairs = Splitter(self, data, threads), np.empty((k - 1, 2, data.matrix.shape[1]), data.width)
         try:
             with reporting(self, LLOYD_LINES, k - 1, data.inertia, "split") as reporter:
-                root, used = splitter.grow(k, by_inertia, reporter)
+                root, used = splitter.grow(pairs, by_inertia, reporter)
         except bindings.BadValues as error:
             raise explain(error, data, splitter.settings.start, "init") from None
-        leaves, tree = flatten(root)
+        leaves, children = flatten(root)
+        tree = Tree(pairs.reshape(2 * k - 2, -1), children) if k > 1 else None
         labels = np.empty(data.matrix.shape[0], np.int32)
         for label, leaf in enumerate(leaves):
             labels[leaf.picks] = label
@@ -193,16 +195,16 @@ class Splitter:
         settings = self.settings._replace(start="random", runs=1)
         root.inertia = bindings.fit(self.data, settings, centres, labels, None)[0]
 
-    def grow(self, k: int, by_inertia: bool, reporter: Reporter | None) -> tuple[Node, int]:
-        """The root of a tree with k leaves, and how many of them have rows."""
-        rows, columns = self.data.matrix.shape
+    def grow(self, pairs: Array, by_inertia: bool, reporter: Reporter | None) -> tuple[Node, int]:
+        """The root of a tree with a fork for each of the `pairs`, which it fills, and how many leaves have rows."""
+        (rows, columns), k = self.data.matrix.shape, len(pairs) + 1
         root = Node(np.arange(rows), np.zeros(columns, self.data.width), 0, 0)
         lines = Reporter(reporter.lines, None, 0, reporter.inertia_of) if reporter and reporter.lines else None
         arrivals, leaves, inertia = count(1), 1, 0.0
-        queue, pairs = [(0.0, 0, root)], np.empty((k - 1, 2, columns), self.data.width)
+        queue = [(0.0, 0, root)]
         while leaves < k and queue:
             node = heapq.heappop(queue)[2]
-            node.children = self.split(node, pairs[leaves - 1], lines)
+            node.children, node.fork = self.split(node, pairs[leaves - 1], lines), leaves - 1
             if node.children is None:
                 continue
             for child in node.children:
@@ -215,7 +217,8 @@ class Splitter:
             self.whole(root)
         # With too few distinct rows, the last leaf gets twins that no row reaches, as the first of equals wins.
         *_, node = walk(root)
-        for _ in range(k - leaves):
+        for fork in range(leaves - 1, k - 1):
+            pairs[fork], node.fork = node.centre, fork
             node.children = [
                 Node(node.picks, node.centre, node.weight, node.inertia),
                 Node(node.picks[:0], node.centre, 0, 0),

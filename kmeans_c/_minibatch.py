@@ -11,12 +11,14 @@ from . import _parameters as parameters
 from ._core import bindings
 from ._data import Array, Data, Table, check_data, check_finite, explain
 from ._metric import prepare
-from ._model import CentreModel
+from ._model import CentreModel, warn_of_unused
 from ._parameters import DEFAULT_CAP, Batching, Init, Metric, RandomSource, Settings
 from ._reports import BATCH_LINES, Reporter, reporting
-from ._starts import check_start, is_given
+from ._starts import SEEDINGS, check_start, is_given
 from ._stream import Stream
 from ._threads import count_threads
+
+MOST_WEIGHT = 1e100  # in a stream, whose sums have no common unit to be scaled by
 
 
 class MiniBatchKMeans(CentreModel):
@@ -51,7 +53,7 @@ class MiniBatchKMeans(CentreModel):
         for "random" or a callable, and otherwise 1.
     reassignment_ratio : float, default=0.01
         A centre whose weight is under this share of the greatest moves to a row of the batch.
-        With 0, centres never jump, and `partial_fit` keeps no summary.
+        With 0, centres never jump: `partial_fit` then keeps no sample, and needs its chunks shuffled.
     n_jobs : int or None, default=None
     metric : {"euclidean", "cosine"}, default="euclidean"
     progress : bool, default=False
@@ -135,7 +137,9 @@ class MiniBatchKMeans(CentreModel):
             labels, inertia = self._label(data, centres) or (None, data.inertia(error * weight))
             if reporter:
                 reporter.show(steps, inertia, last=True)
-        masses *= weight / rows * data.unit
+        if error == 0:
+            warn_of_unused(int(np.count_nonzero(masses)) if labels is None else len(np.unique(labels)), k)
+        masses *= weight / rows * min(data.unit, MOST_WEIGHT)
         self._keep(centres, labels, inertia, Stream.begin(settings.seed, masses, error * float(masses.sum())))
         self.n_steps_, self.n_iter_, self.converged_ = steps, -(-steps * batching.batch_size // rows), converged
         self._remember_columns(data)
@@ -150,6 +154,8 @@ class MiniBatchKMeans(CentreModel):
         """
         threads, is_first = count_threads(self.n_jobs), not hasattr(self, "n_features_in_")
         data = prepare(check_data(X), sample_weight, self.metric, threads, void="any")
+        if not 1 / MOST_WEIGHT < data.unit < MOST_WEIGHT:
+            raise ValueError("For partial_fit, the greatest weight must be from 1e-100 to 1e100. Please rescale them.")
         ratio = parameters.check_amount("reassignment_ratio", self.reassignment_ratio)
         parameters.check_flag("compute_labels", self.compute_labels)
         lesson, centres, stream = self._resume(data) if self.__sklearn_is_fitted__() else self._begin(data, threads)
@@ -160,7 +166,10 @@ class MiniBatchKMeans(CentreModel):
             if lesson.counted_rows():
                 verbose = parameters.check_flag("verbose", self.verbose)
                 reporter = Reporter(BATCH_LINES, None, steps, float) if verbose else None
-                stream, centres = self._learn(stream, lesson, centres, steps, ratio, threads, reporter)
+                try:
+                    stream, centres = stream.learn(lesson, centres, steps, ratio, threads, reporter)
+                except bindings.BadValues as error:
+                    raise explain(error, lesson, centres, "cluster_centers_") from None
             labels, inertia = self._label(data, centres) or (None, None)
             self._keep(centres, labels, inertia, stream)
         self.n_steps_ = steps
@@ -196,7 +205,7 @@ class MiniBatchKMeans(CentreModel):
             self._check_columns(data, self.n_features_in_)
         needed = 1 if is_given(self.init) else k
         if hasattr(self, "_stream") or data.counted_rows() < needed:
-            check_finite(data.matrix, "X", data.columns)
+            self._check_held(k, data)
             held = (getattr(self, "_stream", None) or Stream.begin(0, np.zeros(0))).hold(data)
             if len(held.summary) < needed:
                 return data, None, held
@@ -206,23 +215,14 @@ class MiniBatchKMeans(CentreModel):
         centres, masses, _ = self._run(k, data, settings, batching, None)
         return data, centres, Stream.begin(settings.seed, masses)
 
-    def _learn(
-        self,
-        stream: Stream,
-        data: Data,
-        centres: Array,
-        step: int,
-        ratio: float,
-        threads: int,
-        reporter: Reporter | None,
-    ) -> tuple[Stream, Array]:
-        try:
-            stream, moved = stream.learn(data, centres, step, ratio, threads, reporter)
-            if moved.dtype != data.width and not np.isfinite(moved).all():
-                raise bindings.BadValues
-        except bindings.BadValues as error:
-            raise explain(error, data, centres, "cluster_centers_") from None
-        return stream, moved
+    def _check_held(self, k: int, data: Data) -> None:
+        """A fault that waited for the first fit would be blamed on a later chunk."""
+        self._check_batching(k, k)
+        if isinstance(self.init, str):
+            parameters.check_choice("init", self.init, SEEDINGS)
+        check_finite(data.matrix, "X", data.columns)
+        if not data.cosine and float(abs(data.matrix).max()) * data.matrix.shape[1] ** 0.5 > 1e144:
+            raise explain(bindings.BadValues(), data)
 
     def _run(
         self, k: int, data: Data, settings: Settings, batching: Batching, reporter: Reporter | None

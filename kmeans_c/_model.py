@@ -19,8 +19,12 @@ FilePath: TypeAlias = str | os.PathLike[str]
 class Tree(NamedTuple):
     """A bisecting model's forks: see the struct of that name in bisecting.pxd."""
 
-    forks: Array
+    pairs: Array
     children: Array
+
+    def leaves(self) -> Array:
+        """Their centres, by label."""
+        return self.pairs[np.argsort(self.children)[len(self.children) // 2 :: -1]]
 
 
 def warn_of_unused(used: int, k: int) -> None:
@@ -125,7 +129,7 @@ class CentreModel(Clusterer):
         """
         from ._saving import save  # it imports every estimator
 
-        if not hasattr(self, "n_features_in_"):
+        if not hasattr(self, "n_features_in_") and not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet, so it has nothing to save.")
         save(self, path)
 
@@ -149,10 +153,10 @@ class CentreModel(Clusterer):
     def _assign(self, data: Data, centres: Array, squares: Array | None, measured: bool) -> tuple[Array, float]:
         labels = np.empty(data.matrix.shape[0], np.int32)
         threads = count_threads(self.n_jobs)
-        if self._tree is not None and self._tree.forks.shape != (len(centres) - 1, centres.shape[1]):
-            raise ValueError("cluster_centers_ must keep its shape, as its rows are the leaves of the model's tree.")
+        # The forks say nothing of centres that have been edited.
+        tree = self._tree if self._tree is not None and np.array_equal(self._tree.leaves(), centres) else None
         try:
-            inertia = bindings.assign(data, centres, self._tree, labels, squares, measured, threads)
+            inertia = bindings.assign(data, centres, tree, labels, squares, measured, threads)
         except bindings.BadValues as error:
             raise explain(error, data, centres, "cluster_centers_") from None
         return data.settled(labels), data.inertia(inertia)

@@ -16,6 +16,7 @@ from ._data import Array, check_data
 from ._kmeans import KMeans
 from ._minibatch import MiniBatchKMeans
 from ._model import CentreModel, FilePath, Tree
+from ._sklearn import apply_sklearn_settings, sklearn_settings
 from ._stream import Stream, Tally
 from ._summary import Summary
 
@@ -54,6 +55,8 @@ def revive_random_state(saved: Any) -> Any:
 def pack_stream(stream: Stream, arrays: Arrays) -> dict[str, Any]:
     summary = stream.summary.merged()
     arrays["stream_weights"] = np.array([stream.masses, stream.past.weights, stream.recent.weights])
+    if stream.means is not None:
+        arrays["stream_means"] = stream.means
     for rows, weights in zip(summary.blocks, summary.weights, strict=True):
         arrays["summary_weights"] = weights
         if sparse.issparse(rows):
@@ -73,18 +76,24 @@ def pack(model: CentreModel) -> Arrays:
     init = params["init"]
     if callable(init):
         init = defaults["init"] if isinstance(model, BisectingKMeans) else arrays.get("cluster_centers_", "k-means++")
+    if callable(params["init"]) and not isinstance(init, str):
+        params["n_init"] = 1
     if isinstance(init, str):
         params["init"] = init
     else:
         arrays["init"], params["init"] = check_data(init.toarray() if sparse.issparse(init) else init).matrix, None
     header: dict[str, Any] = {"estimator": name, "params": params}
     header["fitted"] = {key: value for key, value in vars(model).items() if key in SCALARS}
+    if "cluster_centers_" in arrays:
+        header["fitted"]["n_features_in_"] = arrays["cluster_centers_"].shape[-1]
     header["feature_names"] = getattr(model, "feature_names_in_", None)
-    header["output"] = getattr(model, "_sklearn_output_config", None)
+    header["sklearn"] = sklearn_settings(model)
     if model._tree is not None:
-        arrays |= {"tree_forks": model._tree.forks, "tree_children": model._tree.children}
-    if hasattr(model, "_stream"):
+        arrays |= {"tree_pairs": model._tree.pairs, "tree_children": model._tree.children}
+    # A stream is of no use once centres have been added or dropped.
+    if hasattr(model, "_stream") and len(model._stream.masses) == len(arrays.get("cluster_centers_", ())):
         header["stream"] = pack_stream(model._stream, arrays)
+    header["arrays"] = sorted(arrays)
     text = json.dumps(header, default=plain).encode()
     return {"kmeans_c_format_version": np.array(FORMAT_VERSION), "header": np.frombuffer(text, np.uint8)} | arrays
 
@@ -121,13 +130,13 @@ def take(arrays: Arrays, name: str, kinds: str, *shape: int | None) -> Array:
     return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
 
 
-def unpack_tree(arrays: Arrays, k: int, columns: int) -> Tree:
-    forks = take(arrays, "tree_forks", "f", k - 1, columns)
-    children = take(arrays, "tree_children", "i", k - 1, 2)
+def unpack_tree(arrays: Arrays) -> Tree:
+    children = take(arrays, "tree_children", "i", None)
+    pairs, k = take(arrays, "tree_pairs", "f", len(children), None), len(children) // 2 + 1
     # Each leaf and each fork but the root is a child once, and a fork comes after its parent.
-    is_tree = np.array_equal(np.sort(children, axis=None), np.r_[-k:0, 1 : k - 1])
-    require(is_tree and ((children < 0) | (children > np.arange(k - 1)[:, None])).all(), "tree")
-    return Tree(check_data(forks).matrix, children.astype(np.int32))
+    is_tree = np.array_equal(np.sort(children), np.r_[-k:0, 1 : k - 1])
+    require(is_tree and ((children < 0) | (children > np.arange(len(children)) // 2)).all(), "tree")
+    return Tree(check_data(pairs).matrix, children.astype(np.int32))
 
 
 def unpack_stream(saved: dict[str, Any], arrays: Arrays, k: int, columns: int) -> Stream:
@@ -144,19 +153,14 @@ def unpack_stream(saved: dict[str, Any], arrays: Arrays, k: int, columns: int) -
             rows = sparse.csr_array(parts, shape=(len(shares), columns))
         summary = Summary((check_data(rows).matrix,), (shares,), float(saved["threshold"]))
     tallies = (Tally(w, float(saved[key][0]), int(saved[key][1])) for w, key in [(past, "past"), (recent, "recent")])
-    return Stream(
-        int(saved["seed"]),
-        masses,
-        next(tallies),
-        next(tallies),
-        summary,
-        int(saved["unchecked"]),
-        bool(saved["drifted"]),
-    )
+    means = take(arrays, "stream_means", "f", k, columns).astype(np.float64) if "stream_means" in arrays else None
+    counters = int(saved["unchecked"]), bool(saved["drifted"])
+    return Stream(int(saved["seed"]), masses, next(tallies), next(tallies), summary, *counters, means)
 
 
 def unpack(arrays: Arrays) -> CentreModel:
     header = json.loads(take(arrays, "header", "u", None).tobytes())
+    require(arrays.keys() >= set(header["arrays"]), "list of arrays")
     params = header["params"] | {"random_state": revive_random_state(header["params"]["random_state"])}
     if params["init"] is None:
         params["init"] = take(arrays, "init", "biuf", None, None)
@@ -171,10 +175,9 @@ def unpack(arrays: Arrays) -> CentreModel:
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array([str(name) for name in header["feature_names"]], dtype=object)
         require(len(model.feature_names_in_) == columns, "list of names")
-    if header["output"] is not None:
-        vars(model)["_sklearn_output_config"] = dict(header["output"])
-    if isinstance(model, BisectingKMeans) and k > 1:
-        model._tree = unpack_tree(arrays, k, columns)
+    apply_sklearn_settings(model, header["sklearn"])
+    if isinstance(model, BisectingKMeans) and "tree_children" in arrays:
+        model._tree = unpack_tree(arrays)
     if isinstance(model, MiniBatchKMeans) and "stream" in header:
         model._stream = unpack_stream(header["stream"], arrays, k, columns)
     return model

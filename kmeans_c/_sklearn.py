@@ -4,7 +4,7 @@ import inspect
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
-__all__ = ["Clusterer", "ConvergenceWarning", "NotFittedError"]
+__all__ = ["Clusterer", "ConvergenceWarning", "NotFittedError", "apply_sklearn_settings", "sklearn_settings"]
 
 if TYPE_CHECKING or find_spec("sklearn") is None:
 
@@ -32,7 +32,16 @@ if TYPE_CHECKING or find_spec("sklearn") is None:
             changed = [f"{name}={text}" for name, text in params.items() if text != repr(defaults[name].default)]
             return f"{type(self).__name__}({', '.join(changed)})"
 
+    def sklearn_settings(model: Any) -> dict[str, Any]:
+        return dict(vars(model).get("_idle_sklearn_settings", {}))
+
+    def apply_sklearn_settings(model: Any, settings: dict[str, Any]) -> None:
+        """Only keeps them, for the next save."""
+        if settings:
+            model._idle_sklearn_settings = settings
+
 else:
+    from sklearn import config_context
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
     from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
@@ -46,3 +55,19 @@ else:
             tags.input_tags.sparse = True
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
             return tags
+
+    def sklearn_settings(model: Any) -> dict[str, Any]:
+        """What `set_output` and the `set_..._request` methods chose."""
+        settings = {"output": model._sklearn_output_config} if hasattr(model, "_sklearn_output_config") else {}
+        if hasattr(model, "_metadata_request"):
+            routing = model.get_metadata_routing()
+            requests = {name: getattr(routing, name).requests for name in ("fit", "partial_fit", "predict", "score")}
+            settings["requests"] = {name: chosen for name, chosen in requests.items() if chosen}
+        return settings
+
+    def apply_sklearn_settings(model: Any, settings: dict[str, Any]) -> None:
+        if "output" in settings:
+            model.set_output(**settings["output"])
+        with config_context(enable_metadata_routing=True):
+            for name, chosen in settings.get("requests", {}).items():
+                getattr(model, f"set_{name}_request")(**chosen)

@@ -47,6 +47,7 @@ class Stream:
     summary: Summary = field(default_factory=Summary)
     unchecked: int = 0  # rows since starved centres were last looked for
     drifted: bool = False
+    means: Array | None = None  # for float32 centres: their float64 values, as a step can be less than a rounding
 
     @classmethod
     def begin(cls, seed: int, masses: Array, error: float = 0.0) -> "Stream":
@@ -64,13 +65,20 @@ class Stream:
         random = np.random.default_rng([self.seed, step])
         counted = rows if data.weights is None else int(np.count_nonzero(data.weights))
         due = self.unchecked + counted >= 10 * k or not self.masses.all()
-        moved, masses = np.empty_like(centres), self.masses / data.unit
+        if self.means is not None and np.array_equal(self.means.astype(centres.dtype), centres):
+            given = self.means
+        else:
+            given = centres.astype(np.float64, copy=False)
+        means, masses = np.empty_like(given), self.masses / data.unit
         labels, squares = np.empty(rows, np.int32), np.empty(rows)
         # In a sorted stream, a centre starves only because its group is not the one passing by.
         starved = ratio if due and not self.drifted else 0
         seed = int(random.integers(2**63))
-        bindings.learn_chunk(data, centres, moved, masses, labels, squares, starved, seed, threads, reporter)
-        stream = replace(self, masses=masses * data.unit, unchecked=0 if due else self.unchecked + counted)
+        bindings.learn_chunk(data, given, means, masses, labels, squares, starved, seed, threads, reporter)
+        if centres.dtype == np.float32 and data.width != np.float32 and abs(means).max() > np.finfo(np.float32).max:
+            raise bindings.BadValues
+        moved, unchecked = means.astype(centres.dtype, copy=False), 0 if due else self.unchecked + counted
+        stream = replace(self, masses=masses * data.unit, unchecked=unchecked, means=None if moved is means else means)
         if ratio == 0:
             return stream, moved
         weights, metric = data.true_weights(), "cosine" if data.cosine else "euclidean"

@@ -5,6 +5,7 @@ A row stays with a chance in proportion to its importance, and its weight grows 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from ._core import bindings
 from ._data import Array, Data, check_data
 from ._metric import prepare
 
-MOST_BLOCKS = 64
+MOST_BLOCKS = 32
 
 
 def summary_size(k: int, columns: int) -> int:
     """Few columns need more rows for each cluster, and can afford them."""
-    return max(2048, k * min(max(8192 // columns, 16), 256))
+    return max(min(2048, 2**19 // columns), k * min(max(8192 // columns, 16), 256))
 
 
 def stack(blocks: tuple[Any, ...]) -> Any:
@@ -41,6 +42,16 @@ def importances(weights: Array, labels: Array, squares: Array, masses: Array, er
     return shares + weights * squares / error * total if error else shares
 
 
+def draw_weights(weights: Array, importance: Array, draws: Array, threshold: float, size: int) -> tuple[Array, float]:
+    """New weights, 0 for all but `size` rows at most, and the new threshold. `draws` are uniform in [0, 1)."""
+    priorities = importance / (1 - draws)
+    if np.count_nonzero(priorities > threshold) > size:
+        threshold = float(np.partition(priorities, -size - 1)[-size - 1])
+    kept, grown = np.flatnonzero(priorities > threshold), np.zeros(len(weights))
+    grown[kept] = weights[kept] * np.maximum(1, threshold / importance[kept])
+    return grown, threshold
+
+
 @dataclass(frozen=True)
 class Summary:
     blocks: tuple[Any, ...] = ()  # of rows, dense or CSR
@@ -59,13 +70,9 @@ class Summary:
         return grown.merged() if len(grown.blocks) > MOST_BLOCKS else grown
 
     def offer(self, rows: Any, weights: Array, importance: Array, draws: Array, size: int) -> "Summary":
-        """With at most `size` more rows, drawn by importance. `draws` are uniform in [0, 1)."""
-        priorities, threshold = importance / (1 - draws), self.threshold
-        if np.count_nonzero(priorities > threshold) > size:
-            threshold = float(np.partition(priorities, -size - 1)[-size - 1])
-        kept, grown = priorities > threshold, np.zeros(len(weights))
-        grown[kept] = weights[kept] * np.maximum(1, threshold / importance[kept])
-        return Summary(self.blocks, self.weights, threshold).add(rows, grown)
+        """With at most `size` more rows, drawn by importance."""
+        weights, threshold = draw_weights(weights, importance, draws, self.threshold, size)
+        return Summary(self.blocks, self.weights, threshold).add(rows, weights)
 
     def merged(self) -> "Summary":
         if len(self.blocks) < 2:
@@ -78,8 +85,16 @@ class Summary:
 
     def thinned(self, centres: Array, metric: str, random: "np.random.Generator", size: int, threads: int) -> "Summary":
         """Cut to `size` rows, by their importance to the centres as they are now."""
-        data = self.contents(metric, threads)
-        weights, labels, squares = data.true_weights(), np.empty(len(self), np.int32), np.empty(len(self))
-        error = bindings.assign(data, centres, None, labels, squares, True, threads) * data.unit
-        importance = importances(weights, labels, squares, np.bincount(labels, weights, len(centres)), error)
-        return Summary().offer(data.matrix, weights, importance, random.random(len(self)), size)
+        weights, labels, squares = np.concatenate(self.weights), np.empty(len(self), np.int32), np.empty(len(self))
+        edges = np.cumsum([0, *map(len, self.weights)])
+        parts = [slice(first, end) for first, end in pairwise(edges)]
+        for rows, part in zip(self.blocks, parts, strict=True):
+            data = Data(check_data(rows).matrix, cosine=metric == "cosine")
+            bindings.assign(data, centres, None, labels[part], squares[part], True, threads)
+        masses, error = np.bincount(labels, weights, len(centres)), float((weights * squares).sum())
+        importance = importances(weights, labels, squares, masses, error)
+        weights, threshold = draw_weights(weights, importance, random.random(len(self)), 0, size)
+        summary = Summary(threshold=threshold)
+        for rows, part in zip(self.blocks, parts, strict=True):
+            summary = summary.add(rows, weights[part])
+        return summary

@@ -185,7 +185,7 @@ def fit_batches(data, settings, batching, centres, masses, reporter):
 def learn_chunk(data, given, centres, masses, labels, squares, double ratio, uint64_t seed, int threads, reporter):
     cdef Call call = Call(threads, reporter)
     cdef rows.Matrix matrix = view_data(data), start = view(given)
-    cdef void* centres_out = address(centres)
+    cdef double* centres_out = <double*>address(centres)
     cdef double* masses_out = <double*>address(masses)
     cdef int32_t* labels_out = <int32_t*>address(labels)
     cdef double* squares_out = <double*>address(squares)
@@ -207,7 +207,7 @@ def seed(data, chosen, int trials, uint64_t seed, double copy_bytes, int threads
 
 def assign(data, centres, tree, labels, squares, bint measured, int threads) -> float:
     cdef Call call = Call(threads)
-    cdef rows.Matrix matrix = view_data(data), given = view(centres), forks
+    cdef rows.Matrix matrix = view_data(data), given = view(centres), pairs
     cdef int32_t* labels_out = <int32_t*>address(labels)
     cdef double* squares_out = <double*>address(squares)
     cdef double inertia = 0
@@ -217,10 +217,10 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
         with nogil:
             predicting.assign(&call.job, &matrix, &given, labels_out, squares_out, inertia_out)
     else:
-        forks = view(tree.forks)
-        way.leaves, way.forks, way.children = &given, &forks, <const int32_t*>address(tree.children)
+        pairs = view(tree.pairs)
+        way.pairs, way.children = &pairs, <const int32_t*>address(tree.children)
         with nogil:
-            bisecting.assign_by_tree(&call.job, &matrix, &way, labels_out, squares_out, inertia_out)
+            bisecting.assign_by_tree(&call.job, &matrix, &way, &given, labels_out, squares_out, inertia_out)
     call.finish()
     return inertia
 

@@ -10,14 +10,13 @@ cdef struct Half:
     double weight, inertia
 
 
-# Fork 0 is the root. A child is a later fork, or the complement (~) of a leaf's label.
+# Fork 0 is the root, and each fork has two children: a later fork, or the complement (~) of a leaf's label.
 cdef struct Tree:
-    const Matrix* leaves  # centres
-    const Matrix* forks  # the centre by which its parent knows each
-    const int32_t* children  # two for each fork
+    const Matrix* pairs  # the children's centres
+    const int32_t* children
 
 
 cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, Options options,
                    Model* model, Half* halves) noexcept nogil
-cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, int32_t* labels, double* distances,
-                           double* inertia) noexcept nogil
+cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, const Matrix* leaves, int32_t* labels,
+                           double* distances, double* inertia) noexcept nogil

@@ -84,49 +84,44 @@ cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t c
 cdef struct Climb:
     Job* job
     Rows rows
-    Centres leaves, forks
+    Centres pairs
     const int32_t* children
     int32_t* labels
-
-
-cdef inline double distance_to(const Climb* climb, const Row* row, int32_t child) noexcept nogil:
-    return distance(row, &climb.leaves, ~child) if child < 0 else distance(row, &climb.forks, child)
 
 
 cdef void climb_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef Climb* climb = <Climb*>context
     cdef Py_ssize_t i, first = block * climb.rows.block_rows
-    cdef const int32_t* children
-    cdef int32_t node
+    cdef Py_ssize_t node
     cdef double left
     cdef Row row
     for i in range(first, first + block_size(&climb.rows, block)):
-        if i % 64 == 63 and climb.leaves.count > 4096 and stopped(climb.job, thread):
+        if i % 64 == 63 and climb.pairs.count > 4096 and stopped(climb.job, thread):
             return
         prefetch_row(&climb.rows, min(i + 1, climb.rows.data.count - 1))
         row, node = read_row(&climb.rows, i, thread), 0
         while node >= 0:
-            children = climb.children + 2 * <Py_ssize_t>node
-            left = distance_to(climb, &row, children[0])
-            node = children[distance_to(climb, &row, children[1]) < left]
-        climb.labels[i] = ~node
+            left = distance(&row, &climb.pairs, 2 * node)
+            node = climb.children[2 * node + (distance(&row, &climb.pairs, 2 * node + 1) < left)]
+        climb.labels[i] = <int32_t>~node
         if not left <= LARGEST_SQUARE:
             fail(climb.job, OUT_OF_RANGE)
 
 
-cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, int32_t* labels, double* distances,
-                           double* inertia) noexcept nogil:
+cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, const Matrix* leaves, int32_t* labels,
+                           double* distances, double* inertia) noexcept nogil:
     """As `assign`, but a row takes the nearer child at each fork, the first of equals. There must be a fork."""
     cdef void* mark = job.allocations
+    cdef Centres centres
     cdef Climb climb
     climb.job, climb.children, climb.labels = job, tree.children, labels
     open_rows(job, &climb.rows, data)
-    limit_threads(job, 10 * pass_cycles(&climb.rows) + tree.leaves.count * data.columns)
-    view_centres(job, &climb.leaves, tree.leaves, data)
-    view_centres(job, &climb.forks, tree.forks, data)
-    check_scale(job, &climb.rows, &climb.leaves)
+    limit_threads(job, 10 * pass_cycles(&climb.rows) + leaves.count * data.columns)
+    view_centres(job, &climb.pairs, tree.pairs, data)
+    check_scale(job, &climb.rows, &climb.pairs)
     run_tasks(job, climb_task, &climb, climb.rows.blocks, 10 * pass_cycles(&climb.rows))
     if inertia != NULL:
-        inertia[0] = measure(job, &climb.rows, &climb.leaves, labels, distances)
+        view_centres(job, &centres, leaves, data)
+        inertia[0] = measure(job, &climb.rows, &centres, labels, distances)
     free_since(job, mark)
     return job.status

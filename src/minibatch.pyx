@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from kmeans_c._core.centres cimport Centres, load_centres, open_centres, store_centres
+from kmeans_c._core.centres cimport Centres, load_centres, norm_of, open_centres, store_centres
 from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, Job, Status, allocate, free_since
 from kmeans_c._core.job cimport report
@@ -15,7 +15,6 @@ from kmeans_c._core.runs cimport GIVEN, GLANCE, PLAIN, Fit, Model, Options, load
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
 from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, step_is_due
-from kmeans_c._core.tiles cimport FLOAT32
 
 
 cdef enum:
@@ -153,6 +152,15 @@ cdef bint any_empty(const Running* running) noexcept nogil:
     return False
 
 
+cdef bint sits_on_centres(const Batch* batch) noexcept nogil:
+    """Whether each row equals its centre, up to the rounding of a running mean."""
+    cdef Py_ssize_t i
+    for i in range(batch.rows.data.count):
+        if batch.squares[i] > 1e-26 * norm_of(batch.search.packed.centres, batch.labels[i]):
+            return False
+    return True
+
+
 cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
     """The outcome's inertia is the running mean of a row's error."""
     cdef Job* job = work.fit.job
@@ -168,6 +176,8 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
     cdef void* mark = job.allocations
     for step in range(1, batching.most_steps + 1):
         error = measure_batch(&batch) / batching.batch_size
+        if job.status == OK and sits_on_centres(&batch):
+            error = 0
         shift = absorb(&work.running, &batch.rows, batch.labels, tolerance > 0)
         if job.status != OK:
             break
@@ -181,7 +191,7 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
             if 0 < tolerance >= shift:
                 report(job, WITHIN_TOLERANCE, step, shift, tolerance)
                 return Outcome(smooth, step, True)
-            if 0 <= batching.patience <= stalled:
+            if 0 <= batching.patience <= stalled or 0 <= batching.patience and smooth == 0 and stalled > 5:
                 report(job, STALLED, step, 0, 0)
                 return Outcome(smooth, step, True)
         unchecked += batching.batch_size
@@ -214,9 +224,9 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     return job.status
 
 
-cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, void* centres, double* masses,
+cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, double* centres, double* masses,
                         int32_t* labels, double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil:
-    """Writes the new centres, in the given ones' width. The labels and squares are those by the given centres."""
+    """Writes the new centres, in float64. The labels and squares are those by the given centres."""
     cdef void* mark = job.allocations
     cdef Centres moved
     cdef Running running = Running(job, &moved, masses)
@@ -231,6 +241,6 @@ cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, void*
     absorb(&running, &batch.rows, labels, False)
     if job.status == OK:
         reassign(&running, &batch.rows, squares, reassignment_ratio, &seed)
-    store_centres(job, &moved, centres, given.type == FLOAT32)
+    store_centres(job, &moved, centres, False)
     free_since(job, mark)
     return job.status

@@ -1,9 +1,9 @@
 """Entry point: the distance from every row to every centre; for unit rows, one minus the cosine."""
 from libc.float cimport FLT_MAX
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, view_centres, walk_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, norm_of, view_centres, walk_centre
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
 from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_run, stored_values
@@ -17,6 +17,7 @@ cdef struct Table:
     Centres centres
     double* slabs  # the centres, transposed SLAB at a time
     Py_ssize_t slab_count
+    double* lengths  # of the centres, for unit rows
     Scratch values, distances
     void* out
     bint single
@@ -31,6 +32,8 @@ cdef void transpose_task(void* context, Py_ssize_t slab, int thread) noexcept no
     cdef Py_ssize_t j, column
     cdef Walk walk
     for j in range(slab * SLAB, min((slab + 1) * SLAB, table.centres.count)):
+        if table.rows.data.cosine:
+            table.lengths[j] = sqrt(norm_of(&table.centres, j))
         walk = walk_centre(&table.centres, j)
         while next_column(&walk, &column):
             slab_of(table, slab)[column * SLAB + j % SLAB] = centre_of(&table.centres, j)[column]
@@ -58,13 +61,19 @@ cdef void sparse_distances(Table* table, Py_ssize_t index, double* out, int thre
         out[j] = sqrt(squared if squared > least_share * norms else distance(&row, &table.centres, j))
 
 
+cdef inline double one_minus_cosine(double gap, double length) noexcept nogil:
+    """From a unit row's distance to a centre whose length is 1 only up to rounding."""
+    cdef double radial = fabs(length - 1)
+    return 0 if gap <= radial + 1e-15 else (gap - radial) * (gap + radial) / (2 * length)
+
+
 cdef void store_row(Table* table, Py_ssize_t index, double* distances) noexcept nogil:
     cdef Py_ssize_t j, k = table.centres.count
     cdef float* single = <float*>table.out + index * k
     # The centres are in range, so one distance speaks for the row.
     cdef bint overflow = not distances[0] * distances[0] <= LARGEST_SQUARE
     for j in range(k if table.rows.data.cosine else 0):
-        distances[j] *= distances[j] / 2
+        distances[j] = one_minus_cosine(distances[j], table.lengths[j])
     if table.single:
         for j in range(k):
             single[j] = <float>distances[j]
@@ -98,6 +107,7 @@ cdef Status transform(Job* job, const Matrix* data, const Matrix* given, void* o
     view_centres(job, &table.centres, given, data)
     check_scale(job, &table.rows, &table.centres)
     table.slabs = <double*>allocate(job, table.slab_count, SLAB * data.columns * sizeof(double))
+    table.lengths = <double*>allocate(job, given.count, sizeof(double))
     table.distances = allocate_scratch(job, min(PANEL, data.count) * table.slab_count * SLAB, sizeof(double))
     table.values = allocate_scratch(job, 0 if data.sparse else min(PANEL, data.count) * data.columns, sizeof(double))
     run_tasks(job, transpose_task, &table, table.slab_count, stored_values(given))

@@ -51,14 +51,17 @@ def test_a_tree_as_deep_as_it_has_leaves():
     assert_array_equal(model.cluster_centers_[model.predict(X)], X)
 
 
-def test_predict_reads_the_leaves_as_they_are_now():
-    model = BisectingKMeans(2, init=first_two).fit([[0.0], [10]])
-    assert model.predict([[5], [6]]).tolist() == [0, 1]
-    model.cluster_centers_[1] = 20
-    assert model.predict([[6]]).tolist() == [0]
-    model.cluster_centers_ = np.zeros((3, 1))
-    with pytest.raises(ValueError, match="must keep its shape"):
-        model.predict([[6]])
+def test_once_the_centres_are_edited_rows_take_the_nearest():
+    X = blobs(900, 2, 1)
+    model = BisectingKMeans(9, random_state=0).fit(X)
+    assert (model.predict(X) != squared_distances(X, model.cluster_centers_).argmin(axis=1)).any()
+    for centres in model.cluster_centers_[::-1], model.cluster_centers_[:5]:
+        model.cluster_centers_ = centres
+        assert_array_equal(model.predict(X), squared_distances(X, centres).argmin(axis=1))
+
+
+def test_the_first_of_two_equally_near_children_wins():
+    assert BisectingKMeans(2, init=first_two).fit([[0.0], [10]]).predict([[5], [6]]).tolist() == [0, 1]
 
 
 def test_one_cluster_is_the_mean():

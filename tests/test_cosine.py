@@ -58,6 +58,7 @@ def test_the_length_of_a_row_is_of_no_account(kind, storage, dtype):
     scaled = np.ldexp(X, np.random.default_rng(0).integers(-most, most, (2000, 1)))
     plain, other = (kind(6, metric="cosine", random_state=0).fit(storage(rows)) for rows in (X, scaled))
     assert bits(plain) == bits(other)
+    assert not plain.transform(storage(plain.cluster_centers_)).diagonal().any()
     assert_nearest(unit(X), plain.cluster_centers_, plain.labels_)
     assert_allclose(np.linalg.norm(plain.cluster_centers_, axis=1), 1, rtol=1e-6)
 

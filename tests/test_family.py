@@ -77,12 +77,10 @@ def test_any_number_type_gives_the_fit_of_floats(make, dtype):
 def test_too_few_distinct_rows_give_no_inertia(make, storage):
     X = np.repeat(np.eye(4) * 3, 70, axis=0)
     model = make(7, random_state=0)
-    if isinstance(model, MiniBatchKMeans):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(4\)") as caught:
         model.fit(storage(X))
-    else:
-        with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(4\)") as caught:
-            model.fit(storage(X))
-        assert len(caught) == 1
+    assert len(caught) == 1
+    assert getattr(model, "n_steps_", model.n_iter_) <= 10
     assert model.inertia_ < 1e-25
     assert model.cluster_centers_.shape == (7, 4)
     assert len(set(model.labels_)) == 4

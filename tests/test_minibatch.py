@@ -164,3 +164,20 @@ def test_chunks_go_on_from_a_fit_and_a_new_fit_forgets_them(storage):
     assert bits(model.fit(storage(X))) == first
     with pytest.raises(ValueError, match="number of clusters has changed"):
         model.set_params(n_clusters=4).partial_fit(X)
+
+
+def test_float32_centres_follow_steps_that_are_less_than_their_rounding():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(122.35, 3e-4, 20_000), rng.normal(122.3501, 3e-4, 20_000)].astype(np.float32)[:, None]
+    assert stream(X, 1, 50, reassignment_ratio=0).cluster_centers_ == np.float32(X.mean(dtype=np.float64))
+
+
+def test_a_first_chunk_that_could_never_be_fitted_is_refused_at_once():
+    model = MiniBatchKMeans(3)
+    with pytest.raises(ValueError, match="so large"):
+        model.partial_fit([[1e200, 0]])
+    with pytest.raises(ValueError, match="greatest weight"):
+        model.partial_fit([[1, 0]], sample_weight=[1e306])
+    with pytest.raises(ValueError, match="'init' parameter"):
+        MiniBatchKMeans(3, init="best").partial_fit([[1, 0]])
+    assert model.partial_fit(np.eye(3)).inertia_ == 0

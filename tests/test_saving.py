@@ -67,9 +67,16 @@ def test_a_random_generator_goes_on_where_it_was(source, path):
 
 
 def test_a_callable_init_is_stored_as_the_centres(path):
-    model = KMeans(4, init=lambda X, k, random_state: X[:k]).fit(X)
-    assert_array_equal(reloaded(model, path).init, model.cluster_centers_)
+    model = KMeans(4, init=lambda X, k, random_state: X[:k], n_init=3).fit(X)
+    assert_array_equal(reloaded(model, path).fit(X).init, model.cluster_centers_)
     assert reloaded(BisectingKMeans(3, init=model.init).fit(X), path).fit(X).init == "random"
+
+
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans, BisectingKMeans])
+def test_edited_centres_are_saved_as_they_are(kind, path):
+    for model in kind(4).fit(X), kind():
+        model.cluster_centers_ = X[:3]
+        assert reloaded(model, path).predict(X[:3]).tolist() == [0, 1, 2]
 
 
 def test_column_names_stay_text(path):
@@ -83,7 +90,7 @@ def test_column_names_stay_text(path):
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("fitted", [False, True])
 def test_a_stream_goes_on_as_if_it_had_never_been_saved(storage, fitted, path):
-    rows = blobs(9000, 2, 6)
+    rows = blobs(9000, 2, 6, dtype=np.float32 if fitted else np.float64)
     chunks = np.split(rows[np.argsort(rows[:, 0])], [1, 3, *range(500, 9000, 500)])
     model, copy = (MiniBatchKMeans(6, random_state=0) for _ in range(2))
     if fitted:
@@ -165,9 +172,10 @@ def test_a_cut_or_altered_file_is_refused_or_unharmed(path):
         (KMeans, {"cluster_centers_": np.array([[print] * 3] * 3)}),
         (KMeans, {"header": {"estimator": "Path"}}),
         (KMeans, {"header": {"feature_names": ["a"]}}),
-        (BisectingKMeans, {"tree_children": np.array([[1, -1], [0, -2]])}),
-        (BisectingKMeans, {"tree_children": np.array([[-3, -1], [1, -2]])}),
-        (BisectingKMeans, {"tree_children": np.array([[1, -1], [-2, -9]])}),
+        (BisectingKMeans, {"tree_children": np.array([1, -1, 0, -2])}),
+        (BisectingKMeans, {"tree_children": np.array([-3, -1, 1, -2])}),
+        (BisectingKMeans, {"tree_children": np.array([1, -1, -2, -9])}),
+        (BisectingKMeans, {"tree_children": None}),
         (MiniBatchKMeans, {"stream_weights": np.ones((3, 2))}),
         (MiniBatchKMeans, {"summary_indices": np.full(1200, 77)}),
     ],

@@ -85,7 +85,7 @@ def test_the_exceptions_are_scikit_learns():
 
 
 @each_kind
-def test_weights_are_routed_through_a_search_over_a_pipeline(kind):
+def test_weights_are_routed_through_a_search_over_a_pipeline(kind, tmp_path):
     weights = np.arange(300) % 3
     with sklearn.config_context(enable_metadata_routing=True):
         model = kind(random_state=0).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
@@ -93,6 +93,8 @@ def test_weights_are_routed_through_a_search_over_a_pipeline(kind):
         search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__n_clusters": [2, 4]}, cv=3)
         best = search.fit(X, sample_weight=weights).best_estimator_[-1]
     assert best.n_clusters == 4
+    best.save(tmp_path / "model")
+    assert str(kmeans_c.load(tmp_path / "model").get_metadata_routing()) == str(best.get_metadata_routing())
     assert bits(best) == bits(clone(best).fit(StandardScaler().fit_transform(X), sample_weight=weights))
 
 
