@@ -102,6 +102,8 @@ def save(model: CentreModel, path: FilePath) -> None:
     arrays = pack(model)
     unpack(arrays)  # a file that would not load must not replace one that does
     target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{os.fspath(path)!r} is a folder or a device. Give the name of a file.")
     partial = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:

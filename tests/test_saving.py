@@ -125,6 +125,8 @@ def test_a_failed_save_leaves_the_earlier_file(path, monkeypatch):
         KMeans(3).fit(X).save(path)
     with pytest.raises(ValueError, match="cannot be saved"):
         KMeans(3).fit(X).set_params(n_jobs=object()).save(path)
+    with pytest.raises(ValueError, match="is a folder"):
+        model.save(path.parent)
     assert (os.listdir(path.parent), path.read_bytes()) == ([path.name], earlier)
     assert len(reloaded(KMeans(3).fit(X), path).cluster_centers_) == 3
     assert os.name == "nt" or stat.S_IMODE(path.stat().st_mode) == 0o600
