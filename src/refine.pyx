@@ -34,6 +34,14 @@ cdef struct Plan:
     bint exact
 
 
+cdef double subset_size(double rows, double columns, double k) noexcept nogil:
+    """A mean of many columns needs more rows, and narrow rows are cheap enough to take more of."""
+    cdef double cheap = min(rows / 10, 3 * SUBSET_ROWS * k, 1e6 / columns)
+    if rows <= MANY_ROWS:
+        return max(4096.0, k * max(<double>SUBSET_ROWS, columns / 2), cheap)
+    return max(min(4096.0, 1e6 / columns), k * max(<double>SUBSET_ROWS, columns / 4), cheap)
+
+
 cdef Plan make_plan(const Matrix* data, Py_ssize_t k, Refinement refinement) noexcept nogil:
     cdef Py_ssize_t rows = counted_rows(data)
     cdef double values = <double>rows * data.columns
@@ -43,11 +51,11 @@ cdef Plan make_plan(const Matrix* data, Py_ssize_t k, Refinement refinement) noe
     cdef double steps = min(100 + 2.0 * rows / k, 300.0) if rows <= MANY_ROWS else 80
     # Wide rows get fewer, but seeding grows with k, and so does what a search may add to it.
     steps = max(min(steps, 5e9 / values), min(16 + k / 4.0, 80.0))
-    # A mean of many columns needs more rows, and narrow rows are cheap enough to take more of.
-    cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, data.columns / 2.0),
-                                  min(rows / 10.0, 3.0 * SUBSET_ROWS * k, 1e6 / data.columns))
+    cdef double subset_rows = subset_size(rows, data.columns, k)
     cdef Plan plan = Plan(1, 0, <Py_ssize_t>steps, 0, data.columns == 1 and values * k <= LINE_CAP and not data.cosine)
     if 2 * subset_rows <= rows:
+        # With few clusters, a whole fit of large data is only some tens of passes.
+        steps = steps if rows <= MANY_ROWS else min(steps, max(k / 2.0, 2e8 / values))
         plan.subset_rows, plan.swap_steps = <Py_ssize_t>subset_rows, <Py_ssize_t>min(800.0, steps * rows / subset_rows)
     elif rows < max(8192, 2 * SUBSET_ROWS * k):
         plan.move_steps = 50
@@ -130,12 +138,19 @@ cdef bint search_subset(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     cdef Screen screen
     cdef Descent descent
     recall_best(fit)
-    drop_screen(fit)
+    # The subset's narrow copy takes the iteration's place, and the screen's too if half of it would not fit.
+    cdef double copy_bytes = fit.options.copy_bytes
+    cdef double spare_bytes = 44.0 * (fit.rows.data.count - 2 * plan.subset_rows)
+    if plan.subset_rows * fit.rows.mean_length * (2 if fit.rows.data.sparse else 1) <= spare_bytes:
+        make_room(fit)
+        copy_bytes = min(copy_bytes, spare_bytes)
+    else:
+        drop_screen(fit)
     cdef Matrix subset = draw_subset(fit, plan.subset_rows)
     if fit.job.status != OK or subset.count == 0:
         return False
     open_rows(fit.job, &rows, &subset)
-    open_screen(fit.job, &screen, &rows, fit.options.copy_bytes)
+    open_screen(fit.job, &screen, &rows, copy_bytes)
     open_run(fit, &screen)
     open_descent(&descent, &fit.iteration, NULL)
     descend(&descent, INFINITY, ROUGH * cluster_error(fit), 30)
