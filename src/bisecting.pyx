@@ -14,7 +14,7 @@ from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
 
 
 cdef enum:
-    SAMPLE_ROWS = 1024
+    SAMPLE_ROWS = 512
     SAMPLE_RUNS = 2  # for each that was asked for
 
 
@@ -44,7 +44,7 @@ cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* m
 cdef bint rehearse(Job* job, const Matrix* data, const Matrix* part, const Py_ssize_t* picks, Options options,
                    Model* model) noexcept nogil:
     """Finds a start for the last run, if there are several to try or the part is large enough to sample."""
-    cdef Py_ssize_t i, count = max(SAMPLE_ROWS, 2 * part.columns)
+    cdef Py_ssize_t i, count = max(SAMPLE_ROWS, part.columns)
     cdef Matrix sample = part[0]
     cdef Py_ssize_t* drawn
     cdef Urn urn
