@@ -63,6 +63,9 @@ def measure_all(
             print(f"Skipped {workload}: {reason}.", file=sys.stderr)
             continue
         runs = {library: measure(task, library, workload, options) for library in libraries if accepts(library, X)}
+        if not all(run for name, run in runs.items() if name.startswith(("kmeans-c", "scikit-learn"))):
+            print(f"Skipped {workload}: there is nothing to compare.", file=sys.stderr)
+            continue
         title = f"{workload}: {sweep.shape(int(workload))[2]}" if workload.isdigit() else workload
         results[title] = {name: run for name, run in runs.items() if run} | {"data": {"bytes": size_in_bytes(X)}}
         print(title, json.dumps(results[title]), file=sys.stderr, flush=True)
