@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._core import bindings
-from ._data import Array, Data, check_finite, check_weights
+from ._data import Array, Data, check_finite, check_weights, in_native_order
 from ._parameters import check_choice
 from ._threads import count_threads
 
@@ -21,8 +21,7 @@ def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: s
     if not data.cosine:
         return data
     blank = np.empty(rows, bool)
-    bindings.mark_zero_rows(data.matrix, blank, count_threads(n_jobs))
-    if blank.any():
+    if bindings.mark_zero_rows(data.matrix, blank, count_threads(n_jobs)):
         # A row with no direction must not steer a fit. Its cosine to every centre counts as 0.
         weights = np.ones(rows) if data.weights is None else data.weights
         data.blank, data.blank_weight, data.weights = blank, float(weights[blank].sum()), np.where(blank, 0.0, weights)
@@ -35,10 +34,12 @@ def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: s
 
 def unit_centres(centres: Array, name: str) -> Array:
     """The centres at unit length; the same array, if they already are."""
-    with np.errstate(all="ignore"):
-        off = ~(abs(np.einsum("ij,ij->i", centres, centres, dtype=np.float64) - 1) <= UNIT_SLACK)
-    if not off.any():
+    centres = in_native_order(centres)
+    if bindings.all_unit(centres, UNIT_SLACK):
         return centres
+    squares = np.empty(len(centres))
+    bindings.square_rows(centres, squares, 1)
+    off = ~(abs(squares - 1) <= UNIT_SLACK)
     check_finite(centres, name)
     scaled = centres.astype(np.float64)
     peaks = abs(scaled).max(axis=1, keepdims=True)

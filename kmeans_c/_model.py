@@ -17,7 +17,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Tree(NamedTuple):
-    """A bisecting model's forks: see the struct of that name in bisecting.pxd."""
+    """A bisecting model's forks: see the struct of that name in tree.pxd."""
 
     pairs: Array
     children: Array

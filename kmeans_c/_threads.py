@@ -3,10 +3,10 @@
 import math
 from contextlib import suppress
 from functools import cache
-from numbers import Integral
 from pathlib import Path, PurePosixPath
 
 from ._core import bindings
+from ._parameters import is_integer
 
 MOST_THREADS = 1024
 
@@ -36,7 +36,7 @@ def cgroup_cores(root: Path = Path("/")) -> int:
 def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         n_jobs = -1
-    elif not isinstance(n_jobs, Integral) or isinstance(n_jobs, bool) or n_jobs == 0:
+    elif not is_integer(n_jobs) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, or None or -1 for every core, not {n_jobs!r}.")
     if n_jobs > 0:
         return min(int(n_jobs), MOST_THREADS)

@@ -12,6 +12,7 @@ python.install_sources(
   '_reports.py',
   '_saving.py',
   '_sklearn.py',
+  '_splitting.py',
   '_starts.py',
   '_stream.py',
   '_summary.py',

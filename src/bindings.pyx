@@ -5,9 +5,10 @@ Nothing here checks its arguments; kmeans_c/_data.py and _parameters.py do.
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, predict as predicting, rows
-from kmeans_c._core cimport runs as running, transform as transforming
+from kmeans_c._core cimport runs as running, transform as transforming, tree as trees
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
@@ -132,13 +133,34 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
 
 
-def mark_zero_rows(X, marks, int threads):
+def mark_zero_rows(X, marks, int threads) -> bool:
+    """Returns whether there is one."""
     cdef Call call = Call(threads)
     cdef rows.Matrix data = view(X)
     cdef uint8_t* out = <uint8_t*>address(marks)
     with nogil:
         inspection.mark_zero_rows(&call.job, &data, out)
     call.finish()
+    return memchr(out, True, data.count) != NULL
+
+
+def square_rows(X, squares, int threads):
+    cdef Call call = Call(threads)
+    cdef rows.Matrix data = view(X)
+    cdef double* out = <double*>address(squares)
+    with nogil:
+        inspection.square_rows(&call.job, &data, out)
+    call.finish()
+
+
+def all_unit(X, double slack) -> bool:
+    cdef Call call = Call(1)
+    cdef rows.Matrix data = view(X)
+    cdef bint unit
+    with nogil:
+        unit = inspection.all_unit(&call.job, &data, slack)
+    call.finish()
+    return unit
 
 
 def fit(data, settings, centres, labels, reporter):
@@ -146,26 +168,28 @@ def fit(data, settings, centres, labels, reporter):
     cdef rows.Matrix matrix = view_data(data)
     cdef running.Options options = read_options(settings, centres)
     cdef running.Model model
-    model.centres, model.labels, model.squares = address(centres), <int32_t*>address(labels), NULL
+    model.centres, model.labels = address(centres), <int32_t*>address(labels)
     with nogil:
         fitting.fit(&call.job, &matrix, &options, &model)
     call.finish()
     return model.outcome.inertia, model.outcome.steps, model.outcome.converged, model.used
 
 
-def bisect(data, picks, double variance, settings, centres, reporter):
+def bisect(data, norms, nodes, settings, pairs, reporter):
     cdef Call call = Call(settings.threads, reporter)
     cdef rows.Matrix matrix = view_data(data)
-    cdef running.Options options = read_options(settings, centres)
-    cdef Py_ssize_t* order = <Py_ssize_t*>address(picks)
-    cdef Py_ssize_t count = len(picks)
-    cdef bisecting.Half halves[2]
-    cdef running.Model model
-    model.centres, options.variance = address(centres), variance
+    cdef running.Options options = read_options(settings, pairs[0])
+    cdef const double* squares = <const double*>address(norms)
+    cdef Py_ssize_t i, count = len(nodes)
+    room = bytearray(count * sizeof(bisecting.Split))
+    cdef bisecting.Split* splits = <bisecting.Split*>address(room)
+    for i, node in enumerate(nodes):
+        splits[i].picks, splits[i].count = <Py_ssize_t*>address(node.picks), len(node.picks)
+        splits[i].variance, splits[i].seed, splits[i].centres = node.variance(), node.seed, address(pairs[i])
     with nogil:
-        bisecting.bisect(&call.job, &matrix, order, count, options, &model, halves)
+        bisecting.bisect(&call.job, &matrix, squares, &options, splits, count)
     call.finish()
-    return model.outcome.steps, [(half.count, half.weight, half.inertia) for half in halves]
+    return [(splits[i].steps, [(h.count, h.weight, h.inertia) for h in splits[i].halves]) for i in range(count)]
 
 
 def fit_batches(data, settings, batching, centres, masses, reporter):
@@ -175,7 +199,7 @@ def fit_batches(data, settings, batching, centres, masses, reporter):
     cdef minibatch.Batching plan = batching._asdict()
     cdef double* masses_out = <double*>address(masses)
     cdef running.Model model
-    model.centres, model.squares = address(centres), NULL
+    model.centres = address(centres)
     with nogil:
         minibatch.fit_batches(&call.job, &matrix, &options, &plan, &model, masses_out)
     call.finish()
@@ -212,7 +236,7 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
     cdef double* squares_out = <double*>address(squares)
     cdef double inertia = 0
     cdef double* inertia_out = &inertia if measured else NULL
-    cdef bisecting.Tree way
+    cdef trees.Tree way
     if tree is None:
         with nogil:
             predicting.assign(&call.job, &matrix, &given, labels_out, squares_out, inertia_out)
@@ -220,7 +244,7 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
         pairs = view(tree.pairs)
         way.pairs, way.children = &pairs, <const int32_t*>address(tree.children)
         with nogil:
-            bisecting.assign_by_tree(&call.job, &matrix, &way, &given, labels_out, squares_out, inertia_out)
+            trees.assign_by_tree(&call.job, &matrix, &way, &given, labels_out, squares_out, inertia_out)
     call.finish()
     return inertia
 

@@ -1,8 +1,8 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport uint64_t
 
 from kmeans_c._core.job cimport Job, Status
 from kmeans_c._core.rows cimport Matrix
-from kmeans_c._core.runs cimport Model, Options
+from kmeans_c._core.runs cimport Options
 
 
 cdef struct Half:
@@ -10,13 +10,16 @@ cdef struct Half:
     double weight, inertia
 
 
-# Fork 0 is the root, and each fork has two children: a later fork, or the complement (~) of a leaf's label.
-cdef struct Tree:
-    const Matrix* pairs  # the children's centres
-    const int32_t* children
+cdef struct Split:
+    Py_ssize_t* picks  # the cluster's rows, rising; afterwards, the first half's come first
+    Py_ssize_t count
+    double variance  # as in Options
+    uint64_t seed
+    # The rest are results.
+    void* centres
+    Py_ssize_t steps
+    Half halves[2]
 
 
-cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, Options options,
-                   Model* model, Half* halves) noexcept nogil
-cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, const Matrix* leaves, int32_t* labels,
-                           double* distances, double* inertia) noexcept nogil
+cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Options* options, Split* splits,
+                   Py_ssize_t count) noexcept nogil

@@ -1,127 +1,215 @@
-"""Entry points: one split of a bisecting fit, and labels from its tree. They trust their arguments."""
+"""Entry point: the splits of a bisecting fit. It trusts its arguments."""
+from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, view_centres
-from kmeans_c._core.fit cimport fit
-from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, Status, allocate, fail, free_since
-from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance, measure
-from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, counted_rows, open_rows, pass_cycles, pick_rows
-from kmeans_c._core.rows cimport prefetch_row, read_row
-from kmeans_c._core.runs cimport GIVEN, RANDOM, Model, Options
+from kmeans_c._core.centres cimport Compensated, add_exactly, store_centres
+from kmeans_c._core.compact cimport Compact, compact_columns, restore_columns
+from kmeans_c._core.fit cimport fit as fit_whole
+from kmeans_c._core.job cimport OK, SEEDED, Job, Report, Status, allocate, fail, free_since, report
+from kmeans_c._core.lloyd cimport converge
+from kmeans_c._core.means cimport error_less_norms
+from kmeans_c._core.reference cimport measure
+from kmeans_c._core.rows cimport Matrix, counted_rows, pick_rows, stored_values
+from kmeans_c._core.runs cimport GIVEN, RANDOM, Fit, Model, Options, make_room, open_fit, open_run, place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
+from kmeans_c._core.screen cimport screen_cycles
+from kmeans_c._core.sums cimport apply_moves
 from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
+from kmeans_c._core.tiles cimport pieces
 
 
 cdef enum:
     SAMPLE_ROWS = 512
     SAMPLE_RUNS = 2  # for each that was asked for
+    SUMMED_ROWS = 256  # between compensated additions
+    COMPACT_VALUES = 5  # for each column: so many take less room than the tables that their copy saves
+
+# The calling thread hears no interrupt while it waits for another's split.
+cdef double LONGEST_CYCLES = 1e9
 
 
-cdef void divide(Job* job, const Matrix* part, Py_ssize_t* picks, const Model* model, Half* halves) noexcept nogil:
-    """Sums up the two halves, and puts the first half's picks first. Each keeps its order."""
-    cdef Py_ssize_t* second = <Py_ssize_t*>allocate(job, part.count, sizeof(Py_ssize_t))
-    cdef const double* squares = model.squares
-    cdef Half first = Half(0, 0, 0), other = first
-    cdef double weight, side
-    cdef Py_ssize_t i
+cdef struct Work:
+    Job* job
+    const Matrix* data
+    const double* norms  # the rows' squared lengths, or NULL
+    const Options* options
+    Split** splits  # those that run side by side
+
+
+cdef void sum_halves(const Matrix* part, const int32_t* labels, const double* squares, const Py_ssize_t* picks,
+                     Half* halves) noexcept nogil:
+    """Each half's weight, and as its inertia the weighted sum of `squares`, which any `picks` index."""
+    cdef Compensated totals[2]
+    cdef double weight, term, side, first, other
+    cdef Py_ssize_t piece, i
+    halves[0] = halves[1] = Half(0, 0, 0)
+    totals[0] = totals[1] = Compensated(0, 0)
+    cdef Half low = halves[0], high = halves[1]
+    for piece in range(pieces(part.count, SUMMED_ROWS)):
+        first = other = 0
+        # The labels are as good as random, so a branch on them would be slow.
+        for i in range(piece * SUMMED_ROWS, min((piece + 1) * SUMMED_ROWS, part.count)):
+            weight, side = 1.0 if part.weights == NULL else part.weights[i], labels[i]
+            term = weight * squares[i if picks == NULL else picks[i]]
+            low.weight += (1 - side) * weight
+            high.weight += side * weight
+            first += (1 - side) * term
+            other += side * term
+        add_exactly(&totals[0].sum, &totals[0].error, first)
+        add_exactly(&totals[1].sum, &totals[1].error, other)
+    low.inertia, high.inertia = totals[0].sum + totals[0].error, totals[1].sum + totals[1].error
+    halves[0], halves[1] = low, high
+
+
+cdef bint deduce_halves(Fit* fit, const double* norms, Split* split) noexcept nogil:
+    """Gets the inertias without reading the rows again, unless that would cancel too many digits."""
+    cdef Py_ssize_t j
+    cdef double squares
+    sum_halves(&fit.rows.data, fit.iteration.labels, norms, split.picks, split.halves)
+    apply_moves(&fit.iteration.sums)
+    for j in range(2):
+        squares = split.halves[j].inertia
+        split.halves[j].inertia += error_less_norms(&fit.iteration.sums, j)
+        if not (1e-100 < squares < 1e100 and 0.01 * squares < split.halves[j].inertia <= DBL_MAX):
+            return False
+    return True
+
+
+cdef void measure_halves(Fit* fit, Split* split) noexcept nogil:
+    cdef void* mark = fit.job.allocations
+    cdef double* squares = <double*>allocate(fit.job, split.count, sizeof(double))
+    measure(fit.job, &fit.rows, &fit.centres, fit.iteration.labels, squares)
+    if fit.job.status == OK:
+        sum_halves(&fit.rows.data, fit.iteration.labels, squares, NULL, split.halves)
+    free_since(fit.job, mark)
+
+
+cdef void order_picks(Job* job, const int32_t* labels, Split* split) noexcept nogil:
+    """Puts the first half's picks first. Each half keeps its order."""
+    cdef Py_ssize_t* second = <Py_ssize_t*>allocate(job, split.count, sizeof(Py_ssize_t))
+    cdef Py_ssize_t* picks = split.picks
+    cdef Py_ssize_t i, low = 0, high = 0
     if job.status != OK:
         return
-    # The labels are as good as random, so a branch on them would be slow.
-    for i in range(part.count):
-        weight, side = 1.0 if part.weights == NULL else part.weights[i], model.labels[i]
-        picks[first.count] = second[other.count] = picks[i]
-        first.count += 1 - model.labels[i]
-        other.count += model.labels[i]
-        first.weight += (1 - side) * weight
-        other.weight += side * weight
-        first.inertia += (1 - side) * weight * squares[i]
-        other.inertia += side * weight * squares[i]
-    memcpy(picks + first.count, second, other.count * sizeof(Py_ssize_t))
-    halves[0], halves[1] = first, other
+    for i in range(split.count):
+        picks[low] = second[high] = picks[i]
+        low += 1 - labels[i]
+        high += labels[i]
+    memcpy(picks + low, second, high * sizeof(Py_ssize_t))
+    split.halves[0].count, split.halves[1].count = low, high
 
 
-cdef bint rehearse(Job* job, const Matrix* data, const Matrix* part, const Py_ssize_t* picks, Options options,
-                   Model* model) noexcept nogil:
+cdef bint rehearse(Job* job, const Matrix* data, const Matrix* part, Options options, void* centres) noexcept nogil:
     """Finds a start for the last run, if there are several to try or the part is large enough to sample."""
-    cdef Py_ssize_t i, count = max(SAMPLE_ROWS, part.columns)
+    cdef void* mark = job.allocations
+    cdef Py_ssize_t i, count = max(SAMPLE_ROWS, data.columns)
     cdef Matrix sample = part[0]
     cdef Py_ssize_t* drawn
     cdef Urn urn
+    cdef Model model
     if options.start == RANDOM and counted_rows(part) >= 4 * count:
         drawn = <Py_ssize_t*>allocate(job, count, sizeof(Py_ssize_t))
         open_urn(job, &urn, part, &options.seed)
         if job.status == OK:
             draw_rows(&urn, drawn, count)
-            for i in range(count):
-                drawn[i] = picks[drawn[i]]
-            sample = pick_rows(job, data, drawn, count, NULL)
+            if part.picks != NULL:
+                for i in range(count):
+                    drawn[i] = part.picks[drawn[i]]
+                sample = data[0]
+            sample = pick_rows(job, &sample, drawn, count, NULL)
         options.runs, options.tol = SAMPLE_RUNS * options.runs, options.tol / 10
-    return options.runs > 1 and job.status == OK and fit(job, &sample, &options, model) == OK
-
-
-cdef Status bisect(Job* job, const Matrix* data, Py_ssize_t* picks, Py_ssize_t count, Options options,
-                   Model* model, Half* halves) noexcept nogil:
-    """Fits two centres to the rows picked, which must rise, and reorders the picks by half. It keeps no labels."""
-    cdef void* mark = job.allocations
-    cdef double* weights = NULL if data.weights == NULL else <double*>allocate(job, count, sizeof(double))
-    cdef Py_ssize_t i
-    for i in range(count if weights != NULL else 0):
-        weights[i] = data.weights[picks[i]]
-    cdef Matrix part = data[0] if count == data.count else pick_rows(job, data, picks, count, weights)
-    model.labels, model.squares = <int32_t*>allocate(job, count, sizeof(int32_t)), NULL
-    cdef void* rehearsal_mark = job.allocations
-    if rehearse(job, data, &part, picks, options, model):
-        options.start, options.given, options.runs = GIVEN, model.centres, 1
-    free_since(job, rehearsal_mark)
-    model.squares = <double*>allocate(job, count, sizeof(double))
-    if job.status == OK and fit(job, &part, &options, model) == OK:
-        divide(job, &part, picks, model, halves)
+    if options.runs > 1:
+        model.centres, model.labels = centres, <int32_t*>allocate(job, sample.count, sizeof(int32_t))
+        if job.status == OK:
+            fit_whole(job, &sample, &options, &model)
     free_since(job, mark)
-    return job.status
+    return options.runs > 1
 
 
-cdef struct Climb:
-    Job* job
-    Rows rows
-    Centres pairs
-    const int32_t* children
-    int32_t* labels
+cdef void split_part(Job* job, const Work* work, const Matrix* part, Split* split, void* centres) noexcept nogil:
+    cdef Options options = work.options[0]
+    cdef Fit fit
+    options.variance, options.seed = split.variance, split.seed
+    if rehearse(job, work.data, part, options, centres):
+        options.start, options.given = GIVEN, centres
+    limit_threads(job, part.count * screen_cycles(part, 2))
+    open_fit(job, &fit, part, &options, NULL)
+    make_room(&fit)
+    place_start(&fit, &fit.screen, 0)
+    report(job, SEEDED, 0, 0, 0)
+    open_run(&fit, &fit.screen)
+    fit.iteration.by_weight = True
+    if job.status == OK:
+        split.steps = converge(&fit.iteration, NULL, options.max_iter).steps
+    if job.status == OK and (work.norms == NULL or not deduce_halves(&fit, work.norms, split)):
+        measure_halves(&fit, split)
+    store_centres(job, &fit.centres, centres, options.single)
+    order_picks(job, fit.iteration.labels, split)
 
 
-cdef void climb_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef Climb* climb = <Climb*>context
-    cdef Py_ssize_t i, first = block * climb.rows.block_rows
-    cdef Py_ssize_t node
-    cdef double left
-    cdef Row row
-    for i in range(first, first + block_size(&climb.rows, block)):
-        if i % 64 == 63 and climb.pairs.count > 4096 and stopped(climb.job, thread):
-            return
-        prefetch_row(&climb.rows, min(i + 1, climb.rows.data.count - 1))
-        row, node = read_row(&climb.rows, i, thread), 0
-        while node >= 0:
-            left = distance(&row, &climb.pairs, 2 * node)
-            node = climb.children[2 * node + (distance(&row, &climb.pairs, 2 * node + 1) < left)]
-        climb.labels[i] = <int32_t>~node
-        if not left <= LARGEST_SQUARE:
-            fail(climb.job, OUT_OF_RANGE)
-
-
-cdef Status assign_by_tree(Job* job, const Matrix* data, const Tree* tree, const Matrix* leaves, int32_t* labels,
-                           double* distances, double* inertia) noexcept nogil:
-    """As `assign`, but a row takes the nearer child at each fork, the first of equals. There must be a fork."""
+cdef void run_split(Job* job, const Work* work, Split* split) noexcept nogil:
+    cdef const Matrix* data = work.data
     cdef void* mark = job.allocations
-    cdef Centres centres
-    cdef Climb climb
-    climb.job, climb.children, climb.labels = job, tree.children, labels
-    open_rows(job, &climb.rows, data)
-    limit_threads(job, 10 * pass_cycles(&climb.rows) + leaves.count * data.columns)
-    view_centres(job, &climb.pairs, tree.pairs, data)
-    check_scale(job, &climb.rows, &climb.pairs)
-    run_tasks(job, climb_task, &climb, climb.rows.blocks, 10 * pass_cycles(&climb.rows))
-    if inertia != NULL:
-        view_centres(job, &centres, leaves, data)
-        inertia[0] = measure(job, &climb.rows, &centres, labels, distances)
+    cdef int threads = job.threads
+    cdef Matrix part = data[0]
+    cdef double* weights = NULL if data.weights == NULL else <double*>allocate(job, split.count, sizeof(double))
+    cdef Compact compact
+    cdef void* centres
+    cdef Py_ssize_t i
+    for i in range(split.count if weights != NULL else 0):
+        weights[i] = data.weights[split.picks[i]]
+    if split.count < data.count:
+        part = pick_rows(job, data, split.picks, split.count, weights)
+    if (data.sparse and part.picks != NULL and work.options.start != GIVEN
+            and stored_values(&part) < min(<double>COMPACT_VALUES * data.columns, 2.0 ** 30)):
+        compact_columns(job, &compact, &part)
+        centres = allocate(job, 2 * compact.rows.columns, sizeof(double))
+        if job.status == OK:
+            split_part(job, work, &compact.rows, split, centres)
+        if job.status == OK:
+            restore_columns(&compact, centres, 2, work.options.single, split.centres)
+    elif job.status == OK:
+        split_part(job, work, &part, split, split.centres)
+    free_since(job, mark)
+    job.threads = threads
+
+
+cdef struct Parent:
+    Job* job
+    int thread
+
+
+cdef bint ask_parent(void* context, const Report* report) noexcept nogil:
+    return stopped((<Parent*>context).job, (<Parent*>context).thread)
+
+
+cdef void split_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Work* work = <Work*>context
+    cdef Parent parent = Parent(work.job, thread)
+    cdef Job job = Job(OK, 1, ask_parent, &parent, False, 0, 0, 0, 0, NULL)
+    run_split(&job, work, work.splits[index])
+    if job.status != OK:
+        fail(work.job, job.status)
+
+
+cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Options* options, Split* splits,
+                   Py_ssize_t count) noexcept nogil:
+    """Fits two centres to each of some clusters. Those that can share the threads evenly get one thread each."""
+    cdef void* mark = job.allocations
+    cdef Work work = Work(job, data, norms, options, <Split**>allocate(job, count, sizeof(Split*)))
+    cdef double step_cycles, row_cycles = screen_cycles(data, 2), rows = 0, shared_cycles = 0
+    cdef Py_ssize_t i, shared = 0
+    for i in range(count):
+        rows += splits[i].count
+    for i in range(count if job.status == OK else 0):
+        step_cycles = splits[i].count * row_cycles
+        if (count > 1 and (splits[i].count * job.threads <= 1.25 * rows or step_cycles < 1e5)
+                and step_cycles * options.max_iter * options.runs < LONGEST_CYCLES):
+            work.splits[shared] = &splits[i]
+            shared, shared_cycles = shared + 1, shared_cycles + 10 * step_cycles
+        else:
+            run_split(job, &work, &splits[i])
+    run_tasks(job, split_task, &work, shared, shared_cycles)
     free_since(job, mark)
     return job.status

@@ -1,11 +1,13 @@
-"""Looks at data before a fit does: at sparse indices, before anything trusts them, and for rows of zeros."""
+"""Looks at data before a fit does: at sparse indices, before anything trusts them, and at the rows' lengths."""
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 
-from kmeans_c._core.job cimport Job, Status, free_since
-from kmeans_c._core.rows cimport Matrix, Rows, block_size, length_of, open_rows, read_values, start_of
+from kmeans_c._core.job cimport OK, Job, Status, free_since
+from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, length_of, open_rows, pass_cycles, read_row, read_values
+from kmeans_c._core.rows cimport start_of, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
-from kmeans_c._core.tiles cimport pieces
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, tiles
 
 ctypedef fused Index:
     int32_t
@@ -68,38 +70,80 @@ cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil:
     return inspect_indices(data, <const int32_t*>data.offsets, <const int32_t*>data.indices, stored)
 
 
-cdef struct Marking:
+cdef struct Survey:
     Rows rows
     uint8_t* marks
+    double* squares
 
 
 cdef inline bint is_zero(const Rows* rows, Py_ssize_t index) noexcept nogil:
-    cdef Py_ssize_t i, count, at = start_of(&rows.data, index), end = at + length_of(&rows.data, index), stride = 1
+    cdef Py_ssize_t i, count, at = start_of(&rows.data, index), end = at + length_of(&rows.data, index)
     cdef double room[64]
     cdef const double* values
+    if at < end and rows.data.type == FLOAT64 and (<const double*>rows.data.values)[at] != 0:
+        return False
+    if at < end and rows.data.type == FLOAT32 and (<const float*>rows.data.values)[at] != 0:
+        return False
     while at < end:
-        count = min(stride, end - at)
+        count = min(64, end - at)
         values = read_values(rows, at, count, room)
         for i in range(count):
             if values[i] != 0:
                 return False
-        at, stride = at + count, 64
+        at += count
     return True
 
 
 cdef void mark_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef Marking* marking = <Marking*>context
-    cdef Py_ssize_t i, first = block * marking.rows.block_rows
-    for i in range(first, first + block_size(&marking.rows, block)):
-        marking.marks[i] = is_zero(&marking.rows, i)
+    cdef Rows rows = (<Survey*>context).rows
+    cdef uint8_t* marks = (<Survey*>context).marks
+    cdef Py_ssize_t i, first = block * rows.block_rows
+    for i in range(first, first + block_size(&rows, block)):
+        marks[i] = is_zero(&rows, i)
 
 
 cdef Status mark_zero_rows(Job* job, const Matrix* data, uint8_t* marks) noexcept nogil:
     cdef void* mark = job.allocations
-    cdef Marking marking
-    marking.marks = marks
+    cdef Survey survey
+    survey.marks = marks
     limit_threads(job, 10.0 * data.count)
-    open_rows(job, &marking.rows, data)
-    run_tasks(job, mark_task, &marking, marking.rows.blocks, 10.0 * data.count)
+    open_rows(job, &survey.rows, data)
+    run_tasks(job, mark_task, &survey, survey.rows.blocks, 10.0 * data.count)
     free_since(job, mark)
     return job.status
+
+
+cdef inline double square_of(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Row row = read_row(rows, index, thread)
+    return tiles.squared_norm(row.values, row.length)
+
+
+cdef void square_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Survey* survey = <Survey*>context
+    cdef Py_ssize_t i, first = block * survey.rows.block_rows
+    for i in range(first, first + block_size(&survey.rows, block)):
+        survey.squares[i] = square_of(&survey.rows, i, thread)
+
+
+cdef Status square_rows(Job* job, const Matrix* data, double* squares) noexcept nogil:
+    """Each row's squared length."""
+    cdef void* mark = job.allocations
+    cdef Survey survey
+    survey.squares = squares
+    limit_threads(job, stored_values(data))
+    open_rows(job, &survey.rows, data)
+    run_tasks(job, square_task, &survey, survey.rows.blocks, pass_cycles(&survey.rows))
+    free_since(job, mark)
+    return job.status
+
+
+cdef bint all_unit(Job* job, const Matrix* data, double slack) noexcept nogil:
+    """Whether every row's squared length is within `slack` of 1."""
+    cdef void* mark = job.allocations
+    cdef Py_ssize_t i = 0
+    cdef Rows rows
+    open_rows(job, &rows, data)
+    while job.status == OK and i < data.count and fabs(square_of(&rows, i, 0) - 1) <= slack:
+        i += 1
+    free_since(job, mark)
+    return i == data.count

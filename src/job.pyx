@@ -8,15 +8,19 @@ cdef extern from * nogil:
     #ifdef __linux__
     #include <sys/mman.h>
     #define ask_for_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
+    #define ask_for_pages(start, size) madvise(start, size, 23) /* MADV_POPULATE_WRITE, which old headers lack */
     #else
+    #define ask_for_pages(start, size) ((void)0)
     #define ask_for_huge_pages(start, size) ((void)0)
     #endif
     """
     void ask_for_huge_pages(void* start, size_t size)
+    void ask_for_pages(void* start, size_t size)
 
 
 cdef enum:
     LINE = 64
+    PAGE = 1 << 12
     HUGE_PAGE = 1 << 21
 
 
@@ -34,10 +38,12 @@ cdef void* allocate(Job* job, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
         return NULL
     (<void**>memory)[0] = job.allocations
     job.allocations = memory
-    # Faults on small pages would cost more than the first pass over a large table.
+    # Faults on small pages, one at a time, would cost more than the first pass over a table.
     cdef char* huge = aligned(memory, HUGE_PAGE)
     if count * size >= 2 * HUGE_PAGE:
         ask_for_huge_pages(huge, (memory + count * size - huge) & ~(HUGE_PAGE - 1))
+    elif count * size >= 64 * PAGE:
+        ask_for_pages(aligned(memory, PAGE), count * size - PAGE)
     return aligned(memory + sizeof(void*), LINE)
 
 

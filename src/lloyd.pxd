@@ -14,7 +14,7 @@ cdef struct Iteration:
     bint bounded
     Bounds bounds
     int32_t* labels
-    double* squares  # unless NULL, these get each row's squared distance when a run ends
+    bint by_weight  # whether the tolerance is for shifts that count by their clusters' weights
     double tol
     double tolerance  # tol in the data's units; negative until it is first needed
 
@@ -28,4 +28,5 @@ cdef struct Outcome:
 cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* centres, bint single,
                          int group_size, double tol) noexcept nogil
 cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nogil
+cdef Outcome converge(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil
 cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil

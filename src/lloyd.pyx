@@ -22,7 +22,7 @@ cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* ce
     if iteration.bounded:
         open_bounds(&iteration.bounds, &iteration.search, group_size)
     iteration.labels = <int32_t*>allocate(screen.job, screen.rows.blocks * screen.rows.block_rows, sizeof(int32_t))
-    iteration.squares, iteration.tol, iteration.tolerance = NULL, tol, -1 if tol > 0 else 0
+    iteration.by_weight, iteration.tol, iteration.tolerance = False, tol, -1 if tol > 0 else 0
 
 
 cdef void relabel_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -51,7 +51,7 @@ cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nog
 
 cdef double inertia_of(Iteration* iteration) noexcept nogil:
     cdef Sums* sums = &iteration.sums
-    return measure(sums.job, sums.rows, sums.centres, iteration.labels, iteration.squares)
+    return measure(sums.job, sums.rows, sums.centres, iteration.labels, NULL)
 
 
 cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nogil:
@@ -59,7 +59,17 @@ cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nog
         report(iteration.sums.job, STEPPED, step, inertia_of(iteration), 0)
 
 
-cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil:
+cdef double weighted_shift(const Sums* sums) noexcept nogil:
+    """Equal to the plain sum of the squared shifts, if the clusters weigh the same."""
+    cdef Py_ssize_t j
+    cdef double shift = 0, mass = 0
+    for j in range(sums.centres.count):
+        shift += sums.masses[j] * sums.shifts[j]
+        mass += sums.masses[j]
+    return shift / mass * sums.centres.count
+
+
+cdef Outcome converge(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil:
     """Runs from the centres as they stand, and ends with the labels up to date. `shifts` are as for `relabel`."""
     cdef Sums* sums = &iteration.sums
     cdef Job* job = sums.job
@@ -69,6 +79,8 @@ cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_
     for step in range(max_iter):
         report_step(iteration, step)
         shift = update_means(sums)
+        if iteration.by_weight:
+            shift = weighted_shift(sums)
         if iteration.tolerance < 0:
             iteration.tolerance = iteration.tol * mean_variance(sums)
         moved = relabel(iteration, sums.shifts)
@@ -76,12 +88,19 @@ cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_
             break
         if shift <= iteration.tolerance:
             report(job, WITHIN_TOLERANCE, step, shift, iteration.tolerance)
-            return Outcome(inertia_of(iteration), step + 1, True)
+            return Outcome(0, step + 1, True)
         if moved == 0:
             # scikit-learn counts the step that finds nothing to do.
             if step + 1 < max_iter:
                 step += 1
                 report_step(iteration, step)
             report(job, SETTLED, step, 0, 0)
-            return Outcome(inertia_of(iteration), step + 1, True)
-    return Outcome(inertia_of(iteration), max_iter, False)
+            return Outcome(0, step + 1, True)
+    return Outcome(0, max_iter, False)
+
+
+cdef Outcome iterate(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil:
+    """As `converge`, with a closing pass for the inertia."""
+    cdef Outcome outcome = converge(iteration, shifts, max_iter)
+    outcome.inertia = inertia_of(iteration)
+    return outcome

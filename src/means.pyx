@@ -2,8 +2,8 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, support_column
-from kmeans_c._core.centres cimport walk_centre
+from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, finish_centre, next_column
+from kmeans_c._core.centres cimport open_centres, support_column, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
@@ -143,6 +143,20 @@ cdef double update_means(Sums* sums) noexcept nogil:
     for j in range(k):
         shift += sums.shifts[j]
     return shift
+
+
+cdef double error_less_norms(const Sums* sums, Py_ssize_t j) noexcept nogil:
+    """A cluster's inertia, less the weighted sum of its rows' squared lengths."""
+    cdef const double* centre = centre_of(sums.centres, j)
+    cdef Tally tally = merged_tally(sums, j)
+    cdef double weight = tally.weight.sum + tally.weight.error
+    cdef Compensated total = Compensated(0, 0)
+    cdef Walk walk = walk_centre(sums.centres, j)
+    cdef Py_ssize_t column
+    while next_column(&walk, &column):
+        add_exactly(&total.sum, &total.error,
+                    centre[column] * (weight * centre[column] - 2 * merged_sum(sums, j, column)))
+    return total.sum + total.error
 
 
 cdef void average_centres(const Centres* centres, const double* shares, Centres* overall) noexcept nogil:

@@ -78,7 +78,7 @@ cdef void settle(Fit* fit, const Matrix* sample) noexcept nogil:
     options.runs, options.max_iter, options.tol = 1, SETTLING_STEPS, 0
     options.seed = <uint64_t>(uniform(&fit.state) * 2.0 ** 53)
     options.refinement = GLANCE if sample.columns <= MOST_SWAPPED_COLUMNS else PLAIN
-    model.centres, model.squares = allocate(job, options.k, sample.columns * sizeof(double)), NULL
+    model.centres = allocate(job, options.k, sample.columns * sizeof(double))
     model.labels = <int32_t*>allocate(job, sample.count, sizeof(int32_t))
     job.verbose = False
     if job.status == OK:

@@ -23,7 +23,7 @@ cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) no
     packed.order = NULL
     if centres.sparse:
         # Transposed, in runs that do not straddle cache lines.
-        packed.narrow.stride = padded(k, 16 if k > 8 else 8 if k > 4 else 4)
+        packed.narrow.stride = padded(k, 16 if k > 8 else 8 if k > 4 else 4 if k > 2 else 2)
         runs, panel_words = centres.columns, padded(k, OVERREAD)
         packed.inverses = <double*>allocate(job, k, sizeof(double))
         packed.dots = allocate_scratch(job, PANEL * (panel_words + 2), sizeof(float))
@@ -59,22 +59,22 @@ cdef void pack_dense_task(void* context, Py_ssize_t j, int thread) noexcept nogi
 cdef void pack_sparse_task(void* context, Py_ssize_t piece, int thread) noexcept nogil:
     """Transposes one range of columns, so that no two threads write to one run."""
     cdef Packed* packed = <Packed*>context
-    cdef Centres* centres = packed.centres
+    cdef Centres centres = packed.centres[0]
     cdef float* table = <float*>packed.narrow.words
-    cdef Py_ssize_t j, column
-    cdef double value
+    cdef Py_ssize_t j, column, stride = packed.narrow.stride
+    cdef double value, inverse
     cdef Walk walk
     for j in range(centres.count):
         if not centres.changed[j]:
             continue
-        walk = walk_centre(centres, j)
+        walk, inverse = walk_centre(&centres, j), packed.inverses[j]
         walk.next = piece * PACK_WORDS
         walk.end = min(walk.end, walk.next + PACK_WORDS)
         while next_column(&walk, &column):
-            value = centre_of(centres, j)[column]
-            table[column * packed.narrow.stride + j] = <float>(value * packed.inverses[j])
+            value = centre_of(&centres, j)[column]
+            table[column * stride + j] = <float>(value * inverse)
             if value == 0:
-                drop_column(centres, j, column)
+                drop_column(&centres, j, column)
 
 
 cdef void pack(Packed* packed) noexcept nogil:

@@ -7,9 +7,10 @@ from libc.string cimport memcpy
 from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column
 from kmeans_c._core.centres cimport norm_of, walk_centre
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since
-from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
+from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_group, read_row, rows_ahead
+from kmeans_c._core.rows cimport weight_of
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport pieces
+from kmeans_c._core.tiles cimport GROUP, pieces
 
 # A row farther than this from a centre is refused.
 LARGEST_SQUARE = 1e300
@@ -89,17 +90,23 @@ cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nog
     cdef Measurement* shared = <Measurement*>context
     cdef Rows rows = shared.rows[0]
     cdef Centres centres = shared.centres[0]
-    cdef Py_ssize_t i, first = block * rows.block_rows, ahead = rows_ahead(&rows)
+    cdef Py_ssize_t g, count, i = block * rows.block_rows, end = i + block_size(&rows, block), ahead = rows_ahead(&rows)
+    cdef Py_ssize_t indices[GROUP]
+    cdef Row group[GROUP]
     cdef double squared, total = 0
-    cdef Row row
-    for i in range(first, first + block_size(&rows, block)):
-        if ahead < 8:
-            prefetch_row(&rows, min(i + ahead, rows.data.count - 1))
-        row = read_row(&rows, i, thread)
-        squared = distance(&row, &centres, shared.labels[i] if shared.labels != NULL else 0)
-        total += weight_of(&rows, i) * squared if squared <= LARGEST_MEASURED else INFINITY
-        if shared.distances != NULL:
-            shared.distances[i] = squared
+    while i < end:
+        count = min(rows.group, end - i)
+        for g in range(count):
+            indices[g] = i + g
+            if ahead < 8:
+                prefetch_row(&rows, min(i + g + max(ahead, count), rows.data.count - 1))
+        read_group(&rows, indices, count, group, thread)
+        for g in range(count):
+            squared = distance(&group[g], &centres, shared.labels[i] if shared.labels != NULL else 0)
+            total += weight_of(&rows, i) * squared if squared <= LARGEST_MEASURED else INFINITY
+            if shared.distances != NULL:
+                shared.distances[i] = squared
+            i += 1
     shared.block_sums[block] = total
 
 

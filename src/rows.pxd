@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from kmeans_c._core.job cimport Job, Scratch, own
-from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT32, FLOAT64, ValueType, prefetch, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT32, FLOAT64, GROUP, ValueType, prefetch, tiles
 
 
 cdef enum:
@@ -30,6 +30,7 @@ cdef struct Rows:
     Py_ssize_t value_size
     double mean_length  # stored values a row
     Py_ssize_t run  # adjacent dense rows that `read_run` can serve
+    Py_ssize_t group  # rows that `read_group` can serve
     Py_ssize_t block_rows, blocks
     Scratch values, indices
 
@@ -109,6 +110,24 @@ cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcep
     if not rows.data.sparse:
         return Row(values, NULL, length)
     return Row(values, read_columns(rows, start, length, thread), length)
+
+
+cdef inline void read_group(const Rows* rows, const Py_ssize_t* indices, Py_ssize_t count, Row* group,
+                            int thread) noexcept nogil:
+    """Several rows at once. A short row that is used just after it was converted would stall the CPU."""
+    cdef Py_ssize_t i, columns = rows.data.columns
+    cdef double* room = <double*>own(rows.values, thread)
+    cdef const double* values[GROUP]
+    if count == 1:
+        group[0] = read_row(rows, indices[0], thread)
+        return
+    for i in range(count):
+        values[i] = read_values(rows, start_of(&rows.data, indices[i]), columns, room + i * columns)
+        group[i] = Row(values[i], NULL, columns)
+    if rows.data.cosine:
+        tiles.group_to_unit(values, count, columns, room)
+        for i in range(count):
+            group[i].values = room + i * columns
 
 
 cdef inline void prefetch_row(const Rows* rows, Py_ssize_t index) noexcept nogil:

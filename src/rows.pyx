@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.job cimport OK, Job, Scratch, allocate, allocate_scratch
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT8, PANEL, UINT16, UINT32, UINT8, ValueType
-from kmeans_c._core.tiles cimport padded, pieces, tiles
+from kmeans_c._core.tiles cimport GROUP, padded, pieces, tiles
 
 
 cdef enum:
@@ -50,6 +50,7 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     rows.value_size = size_of(data.type)
     rows.mean_length = stored_values(data) / data.count
     rows.run = max(1, min(RUN_VALUES // data.columns, data.count))
+    rows.group = 1 if data.sparse else min(rows.run, GROUP)
     # Blocks fix the order of sums, so only the data's shape may set their size.
     rows.block_rows = min(<Py_ssize_t>(BLOCK_VALUES / (rows.mean_length + 1)), MOST_BLOCK_ROWS)
     if data.count > MOST_BLOCK_ROWS // 8 or data.columns > PANEL:
@@ -71,17 +72,24 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
 
 cdef const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* room) noexcept nogil:
     """Adjacent dense rows as one table: in place if they are stored so, else in `room`."""
-    cdef Py_ssize_t i, c, columns = rows.data.columns
-    cdef const double* values
+    cdef Py_ssize_t group, done, size, i, c, columns = rows.data.columns
+    cdef const double* table = NULL
+    cdef const double* values[GROUP]
     cdef double* out
-    if not rows.data.cosine and (rows.data.picks == NULL or count == 1):
-        return read_values(rows, start_of(&rows.data, first), count * columns, room)
-    for i in range(count):
-        out = room + i * columns
-        values = read_values(rows, start_of(&rows.data, first + i), columns, out)
+    if rows.data.picks == NULL or count == 1:
+        table = read_values(rows, start_of(&rows.data, first), count * columns, room)
+        if not rows.data.cosine:
+            return table
+    for group in range(pieces(count, GROUP)):
+        done = group * GROUP
+        size, out = min(GROUP, count - done), room + done * columns
+        for i in range(size):
+            if table != NULL:
+                values[i] = table + (done + i) * columns
+            else:
+                values[i] = read_values(rows, start_of(&rows.data, first + done + i), columns, out + i * columns)
+            for c in range(0 if rows.data.cosine or values[i] == out + i * columns else columns):
+                out[i * columns + c] = values[i][c]
         if rows.data.cosine:
-            tiles.to_unit(values, columns, out)
-        elif values != out:
-            for c in range(columns):
-                out[c] = values[c]
+            tiles.group_to_unit(values, size, columns, out)
     return room

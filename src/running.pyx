@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, place_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, norm_of, place_centre
 from kmeans_c._core.centres cimport support_column, walk_centre
 from kmeans_c._core.grouping cimport Keyed, sort_by_key
 from kmeans_c._core.job cimport OK, REASSIGNED, Job, Scratch, allocate, allocate_scratch, free_since, own, report
@@ -70,7 +70,8 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         earlier[column] = centre_of(centres, j)[column]
     update.running.masses[j] = take_rows(update, j, first, thread)
     if update.rows.data.cosine:
-        length = sqrt(square_of(centres, j))
+        finish_centre(centres, j)
+        length = sqrt(norm_of(centres, j))
         update.running.masses[j] *= length
         # Unit rows that cancel out have no direction, so any centre serves them alike.
         if length < 1e-100:
@@ -82,16 +83,6 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     while earlier != NULL and next_column(&walk, &column):
         update.shifts[j] += (centre_of(centres, j)[column] - earlier[column]) ** 2
         earlier[column] = 0
-
-
-cdef double square_of(const Centres* centres, Py_ssize_t j) noexcept nogil:
-    cdef const double* centre = centre_of(centres, j)
-    cdef Walk walk = walk_centre(centres, j)
-    cdef Py_ssize_t column
-    cdef double square = 0
-    while next_column(&walk, &column):
-        square += centre[column] * centre[column]
-    return square
 
 
 cdef void list_members(Update* update, const int32_t* labels) noexcept nogil:

@@ -37,7 +37,6 @@ cdef struct Options:
 cdef struct Model:
     void* centres
     int32_t* labels
-    double* squares  # each row's squared distance, unless NULL; only for one unrefined run
     Outcome outcome
     Py_ssize_t used  # clusters that have a row
 

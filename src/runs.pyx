@@ -41,7 +41,6 @@ cdef void open_run(Fit* fit, const Screen* screen) noexcept nogil:
     cdef const Options* options = fit.options
     open_iteration(&fit.iteration, screen, &fit.centres, options.single,
                    choose_group_size(screen.rows, options.k, options.algorithm, options.table_bytes), options.tol)
-    fit.iteration.squares = fit.model.squares
     if fit.tolerance >= 0:
         fit.iteration.tolerance = fit.tolerance
 

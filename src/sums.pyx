@@ -7,20 +7,20 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Centres, add_exactly, centre_of, support_column
+from kmeans_c._core.centres cimport Centres, Compensated, add_exactly, centre_of, support_column
 from kmeans_c._core.job cimport Job, allocate, free_since
 from kmeans_c._core.reference cimport distance
-from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_row, rows_ahead
-from kmeans_c._core.rows cimport weight_of
+from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_group
+from kmeans_c._core.rows cimport rows_ahead, weight_of
 from kmeans_c._core.threads cimport run_tasks, worth_threads
-from kmeans_c._core.tiles cimport FEW_COLUMNS, padded, pieces, prefetch, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, GROUP, padded, pieces, prefetch_line, tiles
 
 
 cdef enum:
     NOWHERE = -1
     MOST_STRIPES = 32
     ROWS_PER_TALLY = 256  # and one for each column, so that merging the stripes stays cheap beside a step
-    QUEUE = 32
+    QUEUE = 64
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
@@ -76,23 +76,35 @@ cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil:
     return count
 
 
+cdef double add_sparse(Centres centres, Py_ssize_t j, Row row, double weight, Compensated* totals,
+                       bint priced) noexcept nogil:
+    """Returns the size of what it added. The structs are copies, which no store can change."""
+    cdef double term, size = 0
+    cdef Compensated total
+    cdef Py_ssize_t i, column
+    for i in range(row.length):
+        prefetch_line(totals + row.columns[i])
+    for i in range(row.length if priced else 0):
+        prefetch_line(centre_of(&centres, j) + row.columns[i])
+    for i in range(row.length):
+        column, term = row.columns[i], weight * row.values[i]
+        total = totals[column]
+        add_exactly(&total.sum, &total.error, term)
+        totals[column] = total
+        support_column(&centres, j, column)
+        size += fabs(term)
+    return size
+
+
 cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row* row, double weight) noexcept nogil:
     """Adds a row to a cluster, or with a negative weight takes it out."""
     cdef Tally* tally = tally_of(sums, stripe, j)
     cdef double* values = sums_of(tally)
     cdef double* errors = values + sums.errors_at
-    cdef Py_ssize_t i, at, done = 0
+    cdef Py_ssize_t i, done = 0
     cdef double size = 0
     if sums.centres.sparse:
-        for i in range(row.length):
-            prefetch(values + 2 * <Py_ssize_t>row.columns[i], 1)
-            if sums.priced:
-                prefetch(centre_of(sums.centres, j) + row.columns[i], 1)
-        for i in range(row.length):
-            at = 2 * <Py_ssize_t>row.columns[i]
-            add_exactly(values + at, errors + at, weight * row.values[i])
-            support_column(sums.centres, j, row.columns[i])
-            size += fabs(weight * row.values[i])
+        size = add_sparse(sums.centres[0], j, row[0], weight, <Compensated*>values, sums.priced)
     else:
         if row.length >= FEW_COLUMNS:
             done = row.length - row.length % FEW_COLUMNS
@@ -115,13 +127,21 @@ cdef struct Change:
     int32_t source, target  # NOWHERE if it is another task's
 
 
-cdef inline void apply_change(Sums* sums, const Rows* rows, Py_ssize_t stripe, Change change,
-                              int thread) noexcept nogil:
-    cdef Row row = read_row(rows, change.row, thread)
-    if change.source != NOWHERE:
-        add_row(sums, stripe, change.source, &row, -weight_of(rows, change.row))
-    if change.target != NOWHERE:
-        add_row(sums, stripe, change.target, &row, weight_of(rows, change.row))
+cdef inline void apply_changes(Sums* sums, const Rows* rows, Py_ssize_t stripe, const Change* queue, size_t first,
+                               Py_ssize_t count, int thread) noexcept nogil:
+    cdef Py_ssize_t indices[GROUP]
+    cdef Row group[GROUP]
+    cdef Change change
+    cdef Py_ssize_t i
+    for i in range(count):
+        indices[i] = queue[(first + i) % QUEUE].row
+    read_group(rows, indices, count, group, thread)
+    for i in range(count):
+        change = queue[(first + i) % QUEUE]
+        if change.source != NOWHERE:
+            add_row(sums, stripe, change.source, &group[i], -weight_of(rows, change.row))
+        if change.target != NOWHERE:
+            add_row(sums, stripe, change.target, &group[i], weight_of(rows, change.row))
 
 
 cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -131,7 +151,7 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Py_ssize_t stripe = index // sums.shares, share = index % sums.shares
     cdef Py_ssize_t low = share * sums.centres.count // sums.shares
     cdef size_t width = (share + 1) * sums.centres.count // sums.shares - low
-    cdef size_t queued = 0, applied = 0, ahead = min(rows_ahead(&rows), QUEUE - 1)
+    cdef size_t queued = 0, applied = 0, waiting = min(rows_ahead(&rows) + rows.group, QUEUE)
     cdef Py_ssize_t block, first, m
     cdef Change queue[QUEUE]  # changes wait here while their rows come from memory
     cdef Change change
@@ -149,11 +169,12 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
             prefetch_row(&rows, change.row)
             queue[queued % QUEUE] = change
             queued += 1
-            if queued > ahead:
-                apply_change(&sums, &rows, stripe, queue[applied % QUEUE], thread)
-                applied += 1
-    for applied in range(applied, queued):
-        apply_change(&sums, &rows, stripe, queue[applied % QUEUE], thread)
+            if queued - applied == waiting:
+                apply_changes(&sums, &rows, stripe, queue, applied, rows.group, thread)
+                applied += rows.group
+    while applied < queued:
+        apply_changes(&sums, &rows, stripe, queue, applied, min(rows.group, <Py_ssize_t>(queued - applied)), thread)
+        applied += rows.group
 
 
 cdef void apply_moves(Sums* sums) noexcept nogil:
@@ -198,7 +219,8 @@ cdef void sum_afresh(Sums* sums) noexcept nogil:
 cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil:
     """Moves one row at once, whatever its label says."""
     cdef Py_ssize_t stripe = ((index // sums.rows.block_rows + 1) * sums.stripes - 1) // sums.rows.blocks
-    apply_change(sums, sums.rows, stripe, Change(index, sums.counted[index], <int32_t>target), 0)
+    cdef Change change = Change(index, sums.counted[index], <int32_t>target)
+    apply_changes(sums, sums.rows, stripe, &change, 0, 1, 0)
     sums.counted[index] = <int32_t>target
 
 

@@ -5,6 +5,7 @@ cdef extern from "tiles.h" nogil:
     enum:
         PANEL
         FEW_COLUMNS
+        GROUP
         OVERREAD
         SLAB
 
@@ -36,6 +37,7 @@ cdef extern from "tiles.h" nogil:
         double (*squared_distance)(const double*, const double*, ptrdiff_t) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
+        void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
@@ -64,6 +66,7 @@ cdef extern from "tiles.h" nogil:
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t bits)
+    void prefetch_line "__builtin_prefetch"(const void* address)
 
 
 cdef const Tiles* tiles

@@ -70,30 +70,61 @@ static inline double squared_distance(const double *row, const double *centre, p
 }
 
 INLINE double sum_squares(const double *values, ptrdiff_t count) {
-    if (count >= STREAMS) return squares_from(values, NULL, count);
     double sum = 0;
-    for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
-    return sum;
+    if (count < STREAMS) {
+        for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
+        return sum;
+    }
+    if (count < 16 * STREAMS) return squares_from(values, NULL, count);
+    /* One set of streams would wait on its own additions. */
+    doubles streams[4][STREAM_VECTORS] = {{{0}}};
+    for (; count >= 5 * STREAMS; count -= 4 * STREAMS)
+        UNROLLED for (int set = 0; set < 4; set++)
+            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++, values += WIDE_LANES)
+                streams[set][v] += load_doubles(values) * load_doubles(values);
+    UNROLLED for (int v = 0; v < STREAM_VECTORS; v++)
+        streams[0][v] = (streams[0][v] + streams[1][v]) + (streams[2][v] + streams[3][v]);
+    return total_streams(streams[0]) + squares_from(values, NULL, count);
 }
 
-/* Scales a row to unit length; `out` may be the row itself. Zeros stay, and infinity gives NaN. */
-static void to_unit(const double *values, ptrdiff_t count, double *out) {
-    double square = sum_squares(values, count);
-    if (!(square > 0x1p-800 && square < 0x1p800)) {
-        const double rescue = square < 1 ? 0x1p600 : 0x1p-600;
-        for (ptrdiff_t i = 0; i < count; i++) out[i] = values[i] * rescue;
-        values = out;
-        square = sum_squares(values, count);
-    }
-    const double factor = square == 0 ? 0 : 1 / sqrt(square);
+static double squared_norm(const double *values, ptrdiff_t count) { return sum_squares(values, count); }
+
+INLINE void scale_row(const double *values, ptrdiff_t count, double factor, double *out) {
     if (count < WIDE_LANES) {
-        for (ptrdiff_t i = 0; i < count; i++) out[i] = values[i] * factor;
+        UNROLLED for (int i = 0; i < WIDE_LANES - 1; i++)
+            if (i < count) out[i] = values[i] * factor;
         return;
     }
     const ptrdiff_t last = count - WIDE_LANES;
     const doubles tail = load_doubles(values + last) * factor;
     for (ptrdiff_t i = 0; i < last; i += WIDE_LANES) store_doubles(out + i, load_doubles(values + i) * factor);
     store_doubles(out + last, tail);
+}
+
+INLINE int is_moderate(double square) { return square > 0x1p-800 && square < 0x1p800; }
+
+/* Scales a row to unit length; `out` may be the row itself. Zeros stay, and infinity gives NaN. */
+static void to_unit(const double *values, ptrdiff_t count, double *out) {
+    double square = sum_squares(values, count);
+    if (!is_moderate(square)) {
+        scale_row(values, count, square < 1 ? 0x1p600 : 0x1p-600, out);
+        values = out;
+        square = squared_norm(values, count);
+    }
+    scale_row(values, count, square == 0 ? 0 : 1 / sqrt(square), out);
+}
+
+/* The same for up to GROUP rows, which share their roots and divisions. They go to `out` as one table. */
+static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
+    for (ptrdiff_t done = 0; done < count; done += WIDE_LANES) {
+        doubles squares = all_doubles(1);
+        UNROLLED for (int i = 0; i < WIDE_LANES; i++)
+            if (done + i < count) squares[i] = sum_squares(rows[done + i], columns);
+        const doubles factors = 1 / root_wide(squares);
+        for (int i = 0; i < WIDE_LANES && done + i < count; i++, out += columns)
+            if (is_moderate(squares[i])) scale_row(rows[done + i], columns, factors[i], out);
+            else to_unit(rows[done + i], columns, out);
+    }
 }
 
 /* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a

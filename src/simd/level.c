@@ -12,11 +12,12 @@
         .lanes = LANES,                       \
         .widen = widen,                       \
         .squared_distance = squared_distance, \
+        .squared_norm = squared_norm,         \
         .to_unit = to_unit,                   \
+        .group_to_unit = group_to_unit,       \
         .accumulate = accumulate,             \
         .mark_nonzeros = mark_nonzeros,       \
         .narrow = narrow,                     \
-        .squared_norm = squared_norm,         \
         .clamp_length = clamp_length,         \
         .narrow_dots = narrow_dots,           \
         .screen = screen,                     \

@@ -12,16 +12,6 @@
 #define FARTHEST 0x1p60
 #define SHORTEST 0x1p-50
 
-static inline double squared_norm(const double *values, ptrdiff_t count) {
-    doubles squares = {0};
-    double rest = 0;
-    ptrdiff_t i = 0;
-    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
-        squares = multiply_add_wide(load_doubles(values + i), load_doubles(values + i), squares);
-    for (; i < count; i++) rest += values[i] * values[i];
-    return total(squares) + rest;
-}
-
 /* The length to store. A vector that gets 0 has no direction. */
 static inline float clamp_length(double scaled) {
     return scaled < SHORTEST ? 0 : (float)(scaled < FARTHEST ? scaled : FARTHEST);

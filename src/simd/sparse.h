@@ -10,6 +10,9 @@ DEFINE_ACCESS(quad, float)
 #else
 #define multiply_add_quad multiply_add
 #endif
+typedef float pair __attribute__((vector_size(8)));
+DEFINE_ACCESS(pair, float)
+#define multiply_add_pair(a, b, c) ((a) * (b) + (c))
 #define multiply_add_floats multiply_add
 
 /* Stores `vectors` vectors of dot products, and returns the row's squared length. Two chains of sums hide
@@ -34,6 +37,7 @@ DEFINE_ACCESS(quad, float)
         UNROLLED for (int v = 0; v < vectors; v++) store_##vector(out + v * lanes, sums[0][v] + sums[1][v]); \
         return squares[0][0] + squares[1][0];                                                              \
     }
+DEFINE_DOTS(pair, 2)
 DEFINE_DOTS(quad, 4)
 DEFINE_DOTS(floats, LANES)
 
@@ -44,7 +48,9 @@ static void narrow_dots(const float *values, const int32_t *columns, ptrdiff_t c
     const float *table = (const float *)centres->words + first;
     const ptrdiff_t stride = centres->stride;
     float *dots = (float *)out->words + slot * out->stride, square = 0;
-    if (k <= 4)
+    if (stride == 2)
+        square = dots_in_pair(values, columns, count, ahead, table, 2, dots, 1);
+    else if (k <= 4)
         square = dots_in_quad(values, columns, count, ahead, table, stride, dots, 1);
     else if (k <= 8 && LANES > 8)
         square = dots_in_quad(values, columns, count, ahead, table, stride, dots, 2);

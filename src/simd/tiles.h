@@ -11,6 +11,7 @@
 enum {
     PANEL = 32,      /* rows that one call screens, one bit of a mask each */
     FEW_COLUMNS = 8, /* shorter rows do not fill a vector of float64 */
+    GROUP = 8,       /* short rows that are read together */
     OVERREAD = 16,   /* words that a tile may read past the end of a narrow row */
 };
 
@@ -50,7 +51,9 @@ typedef struct {
     /* exact.h: the same bits on every level */
     void (*widen)(const void *values, ValueType type, ptrdiff_t count, double *out);
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
+    double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
+    void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
@@ -58,7 +61,6 @@ typedef struct {
     /* narrow.h */
     void (*narrow)(const double *values, ptrdiff_t count, const double *origins, double scale,
                    const Narrow *out, ptrdiff_t first);
-    double (*squared_norm)(const double *values, ptrdiff_t count);
     float (*clamp_length)(double scaled);
 
     /* sparse.h */
