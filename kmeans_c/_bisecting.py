@@ -41,8 +41,7 @@ class BisectingKMeans(CentreModel):
     algorithm : {"auto", "lloyd", "elkan", "full"}, default="auto"
         These five are as for `KMeans`, and apply to each split.
     tol : float, default=1e-4
-        A split stops once the two centres' squared shifts add up to at most `tol` times the mean squared distance
-        of the cluster's rows from its centre.
+        A split stops once moving its two centres gains at most `tol` times the inertia of the cluster that is split.
     bisecting_strategy : {"biggest_inertia", "largest_cluster"}, default="biggest_inertia"
         Whether to split the cluster of the greatest inertia, or of the greatest weight.
     n_jobs : int or None, default=None

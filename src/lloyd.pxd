@@ -14,7 +14,7 @@ cdef struct Iteration:
     bint bounded
     Bounds bounds
     int32_t* labels
-    bint by_weight  # whether the tolerance is for shifts that count by their clusters' weights
+    bint by_weight  # whether the tolerance is for the weighted mean of the squared shifts, not their sum
     double tol
     double tolerance  # tol in the data's units; negative until it is first needed
 

@@ -60,13 +60,13 @@ cdef inline void report_step(Iteration* iteration, Py_ssize_t step) noexcept nog
 
 
 cdef double weighted_shift(const Sums* sums) noexcept nogil:
-    """Equal to the plain sum of the squared shifts, if the clusters weigh the same."""
+    """What the last update took off a row's squared distance, on average."""
     cdef Py_ssize_t j
     cdef double shift = 0, mass = 0
     for j in range(sums.centres.count):
         shift += sums.masses[j] * sums.shifts[j]
         mass += sums.masses[j]
-    return shift / mass * sums.centres.count
+    return shift / mass
 
 
 cdef Outcome converge(Iteration* iteration, const double* shifts, Py_ssize_t max_iter) noexcept nogil:

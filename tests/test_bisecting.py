@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import STORAGES, blobs, squared_distances
+from oracle import STORAGES, bits, blobs, squared_distances
+from scipy import sparse
 
 from kmeans_c import BisectingKMeans, KMeans
 
@@ -69,3 +70,23 @@ def test_one_cluster_is_the_mean():
     model = BisectingKMeans(1).fit(X)
     assert_allclose(model.cluster_centers_, [X.mean(axis=0)])
     assert model.inertia_ == pytest.approx(X.var(axis=0).sum() * 100)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("offset", [0, 1e4], ids=["inertia from the sums", "inertia measured"])
+@pytest.mark.parametrize("init", ["random", "k-means++"])
+def test_wide_rows_give_one_tree_on_any_threads_and_storage(dtype, offset, init):
+    rng = np.random.default_rng(0)
+    X = (blobs(1500, 3000, 12) * (rng.random((1500, 3000)) < rng.random(3000) ** 40)).astype(dtype)
+    X[:, 7] += offset
+    weights = rng.choice([0, 0.5, 3], 1500)
+    dense, one, four = (
+        BisectingKMeans(40, init=init, random_state=0, n_jobs=threads).fit(storage(X), sample_weight=weights)
+        for storage, threads in [(np.asarray, 3), (sparse.csr_array, 1), (sparse.csr_array, 4)]
+    )
+    assert bits(one) == bits(four)
+    assert_array_equal(dense.labels_, one.labels_)
+    for model in dense, four:
+        assert_array_equal(model.predict(X), model.labels_)
+        errors = ((X.astype(np.longdouble) - model.cluster_centers_[model.labels_]) ** 2).sum(axis=1)
+        assert model.inertia_ == pytest.approx(float(weights @ errors), rel=1e-12)
