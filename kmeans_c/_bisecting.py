@@ -113,7 +113,7 @@ class BisectingKMeans(CentreModel):
         for label, leaf in enumerate(leaves):
             labels[leaf.picks] = label
         warn_of_unused(used, k)
-        self.cluster_centers_ = splitter.root.centre[None] if tree is None else tree.leaves()
+        self.cluster_centers_ = splitter.mean if tree is None else tree.leaves()
         self.labels_, self._tree = labels, tree
         self.inertia_, self.n_iter_ = data.inertia(sum(leaf.inertia for leaf in leaves)), splitter.most_steps
         self._remember_columns(data)

@@ -49,7 +49,15 @@ class Data:
         return int(self.matrix.shape[0] if self.weights is None else np.count_nonzero(self.weights))
 
     def true_weights(self) -> Array:
-        return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights * self.unit
+        return self.scaled_weights() * self.unit
+
+    def scaled_weights(self) -> Array:
+        return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights
+
+    def take(self, indices: Array) -> "Data":
+        """A copy of some rows, with their weights."""
+        weights, blank = (None if part is None else part[indices] for part in (self.weights, self.blank))
+        return Data(self.matrix[indices], self.columns, weights, self.unit, self.cosine, blank)
 
     def inertia(self, squares: float) -> float:
         """From the core's weighted sum of squared distances, which for unit rows are twice one minus the cosine."""

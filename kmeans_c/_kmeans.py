@@ -3,13 +3,12 @@
 import warnings
 from typing import Any, Literal, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _parameters as parameters
-from ._core import bindings
-from ._data import Table, check_data, check_finite, explain
+from ._data import Table, check_data, check_finite
+from ._fitting import run_fit
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import Init, Metric, RandomSource, Refine, Settings
@@ -139,11 +138,10 @@ class KMeans(CentreModel):
         """
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X), sample_weight, self.metric, threads)
-        rows, columns = data.matrix.shape
         k = parameters.check_clusters(self.n_clusters, data)
         parameters.check_flag("copy_x", self.copy_x)
         source, refine = parameters.check_random_state(self.random_state), parameters.check_refine(self.refine)
-        start, runs = check_start(self.init, self.n_init, k, data, source, 10, rows)
+        start, runs = check_start(self.init, self.n_init, k, data, source, 10, data.matrix.shape[0])
         settings = Settings(
             start,
             runs,
@@ -158,16 +156,12 @@ class KMeans(CentreModel):
         if settings.algorithm == "elkan" and k == 1:
             message = "algorithm='elkan' doesn't make sense for a single cluster, as there is no rival to rule out."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-        centres, labels = np.empty((k, columns), data.width), np.empty(rows, np.int32)
         with reporting(self, LLOYD_LINES, settings.max_iter, data.inertia) as reporter:
-            try:
-                inertia, steps, converged, used = bindings.fit(data, settings, centres, labels, reporter)
-            except bindings.BadValues as error:
-                raise explain(error, data, start, "init") from None
+            centres, labels, inertia, steps, converged, used = run_fit(data, k, settings, reporter)
             if reporter:
                 reporter.show(steps, data.inertia(inertia), last=True)
         warn_of_unused(used, k)
-        self.cluster_centers_, self.labels_ = centres, data.settled(labels)
+        self.cluster_centers_, self.labels_ = centres, labels
         self.inertia_, self.n_iter_, self.converged_ = data.inertia(inertia), steps, converged
         self._remember_columns(data)
         return self

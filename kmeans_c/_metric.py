@@ -23,7 +23,7 @@ def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: s
     blank = np.empty(rows, bool)
     if bindings.mark_zero_rows(data.matrix, blank, count_threads(n_jobs)):
         # A row with no direction must not steer a fit. Its cosine to every centre counts as 0.
-        weights = np.ones(rows) if data.weights is None else data.weights
+        weights = data.scaled_weights()
         data.blank, data.blank_weight, data.weights = blank, float(weights[blank].sum()), np.where(blank, 0.0, weights)
         if not void and not data.weights.any():
             raise ValueError(

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, overload
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,19 +13,9 @@ from ._data import Array, Data, Table, check_data, explain, in_native_order, to_
 from ._metric import prepare, unit_centres
 from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError
 from ._threads import count_threads
+from ._tree import Tree
 
 FilePath: TypeAlias = str | os.PathLike[str]
-
-
-class Tree(NamedTuple):
-    """A bisecting model's forks: see the struct of that name in tree.pxd."""
-
-    pairs: Array
-    children: Array
-
-    def leaves(self) -> Array:
-        """Their centres, by label."""
-        return self.pairs[np.argsort(self.children)[len(self.children) // 2 :: -1]]
 
 
 def warn_of_unused(used: int, k: int) -> None:
@@ -150,13 +141,15 @@ class CentreModel(Clusterer):
             distances[data.blank] = 1
         return distances
 
+    def _tree_for(self, centres: Array) -> Tree | None:
+        """The forks say nothing of centres that have been edited."""
+        return self._tree if self._tree is not None and self._tree.ends_in(centres) else None
+
     def _assign(self, data: Data, centres: Array, squares: Array | None, measured: bool) -> tuple[Array, float]:
         labels = np.empty(data.matrix.shape[0], np.int32)
         threads = count_threads(self.n_jobs)
-        # The forks say nothing of centres that have been edited.
-        tree = self._tree if self._tree is not None and np.array_equal(self._tree.leaves(), centres) else None
         try:
-            inertia = bindings.assign(data, centres, tree, labels, squares, measured, threads)
+            inertia = bindings.assign(data, centres, self._tree_for(centres), labels, squares, measured, threads)
         except bindings.BadValues as error:
             raise explain(error, data, centres, "cluster_centers_") from None
         return data.settled(labels), data.inertia(inertia)
@@ -167,6 +160,9 @@ class CentreModel(Clusterer):
             self.feature_names_in_ = names
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+
+    def _column_names(self, data: Data) -> Sequence[Any] | None:
+        return getattr(self, "feature_names_in_", None) if data.columns is None else data.columns
 
     def _check_names(self, given: Array | None) -> None:
         fitted, model = getattr(self, "feature_names_in_", None), type(self).__name__
@@ -199,3 +195,12 @@ class CentreModel(Clusterer):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. {self._why_not_fitted()}")
         data = prepare(check_data(X), sample_weight, getattr(self, "metric", "euclidean"), self.n_jobs, void="blank")
         return data, self._check_centres(data)
+
+
+def check_model(model: Any) -> CentreModel:
+    if not isinstance(model, CentreModel):
+        raise TypeError(
+            f"The first argument must be a kmeans_c estimator, not {type(model).__name__}. For another library's model, "
+            "pass KMeans.from_centers(model.cluster_centers_); for a pipeline, its last step and the transformed rows."
+        )
+    return model

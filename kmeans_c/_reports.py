@@ -21,6 +21,7 @@ BATCH_LINES = {
     "within tolerance": "Converged (small centers change) at step {step}/{total}",
     "stalled": "Converged (lack of improvement in inertia) at step {step}/{total}",
 }
+ROUND_LINES = {"regrouped": "Round {step}: {other:.0f} clusters, inertia {inertia}."}
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Reporter:
         if event in self.lines:
             line = self.lines[event].format(step=step, total=self.total, inertia=inertia, value=value, other=other)
             (print if self.bar is None else self.bar.write)(line)
-        if event in ("stepped", "batched"):
+        if event in ("stepped", "batched", "regrouped"):
             self.show(step, inertia)
 
     def show(self, step: int, inertia: float, *, last: bool = False) -> None:

@@ -13,18 +13,21 @@ from scipy import sparse
 
 from ._bisecting import BisectingKMeans
 from ._data import Array, check_data
+from ._isodata import ISODATA
 from ._kmeans import KMeans
 from ._minibatch import MiniBatchKMeans
-from ._model import CentreModel, FilePath, Tree
+from ._model import CentreModel, FilePath
 from ._sklearn import apply_sklearn_settings, sklearn_settings
 from ._stream import Stream, Tally
 from ._summary import Summary
+from ._tree import Tree
 
 Arrays: TypeAlias = dict[str, Array]
 
 FORMAT_VERSION = 1
-ESTIMATORS = {kind.__name__: kind for kind in (KMeans, MiniBatchKMeans, BisectingKMeans)}
+ESTIMATORS = {kind.__name__: kind for kind in (KMeans, MiniBatchKMeans, BisectingKMeans, ISODATA)}
 SCALARS = {"inertia_": float, "n_iter_": int, "n_steps_": int, "converged_": bool, "n_features_in_": int}
+SCALARS |= {"n_clusters_": int, "max_std_": float, "min_distance_": float, "min_size_": float}
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -77,7 +80,7 @@ def pack(model: CentreModel) -> Arrays:
     if callable(init):
         init = defaults["init"] if isinstance(model, BisectingKMeans) else arrays.get("cluster_centers_", "k-means++")
     if callable(params["init"]) and not isinstance(init, str):
-        params["n_init"] = 1
+        params |= {"n_clusters": len(init)} if isinstance(model, ISODATA) else {"n_init": 1}
     if isinstance(init, str):
         params["init"] = init
     else:
@@ -194,7 +197,7 @@ def load(path: FilePath) -> Any:
 
     Returns
     -------
-    KMeans, MiniBatchKMeans or BisectingKMeans
+    KMeans, MiniBatchKMeans, BisectingKMeans or ISODATA
 
     Raises
     ------

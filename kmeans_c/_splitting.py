@@ -7,30 +7,32 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ._core import bindings
 from ._data import Array, Data
-from ._model import Tree
+from ._fitting import run_fit
 from ._parameters import Settings
 from ._reports import Reporter
+from ._tree import Tree
 
 LONG_ROW = 32  # values, from which a row's stored squared length saves much of a pass over it
+BATCH_VALUES = 1 << 18
 
 
 @dataclass(slots=True)
 class Node:
     picks: Array  # its rows: a slice of one array that all the nodes share
-    centre: Array
+    centre: Any  # for sparse rows, its non-zero values and their columns
     seed: int  # from its place in the tree, so that the order of the splits changes none of them
     weight: float = 0
     inertia: float = 0
     halves: "list[Node] | None" = None  # once they are known; empty if its rows that count are all the same
-    slot: int = 0  # of the halves' centres
     steps: int = 0  # that they took
     is_fork: bool = False
 
-    def variance(self) -> float:
-        return self.inertia / self.weight / len(self.centre) if self.weight else 0
+    def error(self) -> float:
+        return self.inertia / self.weight if self.weight else 0
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -49,9 +51,11 @@ class Splitter:
     def __init__(self, data: Data, k: int, settings: Settings, draw_start: Callable[[Any], Array] | None) -> None:
         rows, columns = data.matrix.shape
         self.data, self.k, self.settings, self.draw_start = data, k, settings, draw_start
-        self.root = Node(np.arange(rows), np.zeros(columns, data.width), settings.seed)
-        # Slots that stay unused are never touched, and so take no memory.
-        self.pairs, self.filled, self.most_steps = np.empty((k - 1 + k // 2, 2, columns), data.width), 0, 1
+        self.root, self.most_steps = Node(np.arange(rows), None, settings.seed), 1
+        self.mean = np.empty((1, columns), data.width)  # only for a tree with no split
+        self.is_sparse = sparse.issparse(data.matrix)
+        most = settings.threads * max(2, min(32, BATCH_VALUES // columns))
+        self.pairs = np.empty((min(most, k), 2, columns), data.width)  # for the splits of one call
         self.norms = np.empty(rows) if k > 2 and data.matrix.size >= LONG_ROW * rows else None
         if self.norms is not None:
             bindings.square_rows(data.matrix, self.norms, settings.threads)
@@ -61,24 +65,26 @@ class Splitter:
             rows = self.data.matrix[nodes[0].picks]
             starts = np.stack([self.draw_start(rows) for _ in range(self.settings.runs)])
             self.settings = self.settings._replace(start=starts)
-        results = bindings.bisect(self.data, self.norms, nodes, self.settings, self.pairs[self.filled :], reporter)
-        for node, (steps, (first, second)) in zip(nodes, results, strict=True):
-            seed, cut, centres = (node.seed * 6364136223846793005) % (2**64 - 2), first[0], self.pairs[self.filled]
+        results = bindings.bisect(self.data, self.norms, nodes, self.settings, self.pairs, reporter)
+        for index, (node, (steps, (first, second))) in enumerate(zip(nodes, results, strict=True)):
+            seed, cut = (node.seed * 6364136223846793005) % (2**64 - 2), first[0]
             halves = [
-                Node(node.picks[:cut], centres[0], seed + 1, *first[1:]),
-                Node(node.picks[cut:], centres[1], seed + 2, *second[1:]),
+                Node(node.picks[:cut], self.keep(self.pairs[index, 0]), seed + 1, *first[1:]),
+                Node(node.picks[cut:], self.keep(self.pairs[index, 1]), seed + 2, *second[1:]),
             ]
-            node.halves, node.slot, node.steps = halves if first[1] and second[1] else [], self.filled, steps
-            self.filled += 1
-        if len(nodes) == 1 and not nodes[0].halves:
-            self.filled -= 1
+            node.halves, node.steps = halves if first[1] and second[1] else [], steps
+
+    def keep(self, centre: Array) -> Any:
+        if not self.is_sparse:
+            return centre.copy()
+        columns = np.flatnonzero(centre != 0)
+        return centre[columns], columns.astype(np.int32)
 
     def likely_next(self, queue: list[Node], priority: Callable[[Node], float], splits_left: int) -> list[Node]:
-        """Those that should come before the halves of the one in hand, as far as the spare slots allow."""
-        threads, spare = self.settings.threads, len(self.pairs) - self.filled - splits_left
-        most = min(max(splits_left // 2, threads), splits_left, spare, 32 * threads)
+        """The one in hand, and those that should come before its halves."""
+        most = min(max(splits_left // 2, self.settings.threads), splits_left, len(self.pairs))
         least = priority(queue[-1]) / 2
-        return [node for node in queue[: -max(most, 1) - 1 : -1] if node.halves is None and priority(node) >= least]
+        return [node for node in queue[: -most - 1 : -1] if node.halves is None and priority(node) >= least]
 
     def grow(self, by_inertia: bool, reporter: Reporter | None) -> int:
         """Makes a tree of k leaves, and returns how many of them have rows."""
@@ -101,8 +107,8 @@ class Splitter:
                 inertia += sum(half.inertia for half in node.halves) - node.inertia
                 reporter.show(leaves - 1, self.data.inertia(inertia))
         if leaves == 1:
-            labels, settings = np.empty(len(self.root.picks), np.int32), self.settings._replace(start="random", runs=1)
-            self.root.inertia = bindings.fit(self.data, settings, self.root.centre[None], labels, None)[0]
+            whole = run_fit(self.data, 1, self.settings._replace(start="random", runs=1))
+            self.mean, self.root.centre, self.root.inertia = whole.centres, self.keep(whole.centres[0]), whole.inertia
         if leaves < self.k:
             self.add_twins(self.k - leaves)
         return leaves
@@ -111,20 +117,24 @@ class Splitter:
         """With too few distinct rows, the last leaf gets twins that no row reaches, as the first of equals wins."""
         node = list(walk(self.root))[-1]
         for _ in range(count):
-            self.pairs[self.filled], node.slot, node.is_fork = node.centre, self.filled, True
             twin = Node(node.picks[:0], node.centre, 0)
-            node.halves = [Node(node.picks, node.centre, 0, node.weight, node.inertia), twin]
-            node, self.filled = twin, self.filled + 1
+            node.halves, node.is_fork = [Node(node.picks, node.centre, 0, node.weight, node.inertia), twin], True
+            node = twin
 
     def harvest(self) -> tuple[list[Node], Tree | None]:
-        """The leaves in order, and the forks as the core reads them. The nodes' centres are of no more use."""
+        """The leaves in order, and the forks as the core reads them."""
         nodes = list(walk(self.root))
-        leaves = [node for node in nodes if not node.is_fork]
-        forks = sorted((node for node in nodes if node.is_fork), key=attrgetter("slot"))
-        codes = {id(node): ~label for label, node in enumerate(leaves)}
-        for index, fork in enumerate(forks):
-            codes[id(fork)] = index
-            if index < fork.slot:
-                self.pairs[index] = self.pairs[fork.slot]
-        children = np.array([codes[id(half)] for fork in forks for half in fork.halves or []], np.int32)
-        return leaves, Tree(self.pairs[: len(forks)].reshape(len(children), -1), children) if forks else None
+        leaves, forks = [node for node in nodes if not node.is_fork], [node for node in nodes if node.is_fork]
+        if not forks:
+            return leaves, None
+        codes = {id(node): ~i for i, node in enumerate(leaves)} | {id(node): i for i, node in enumerate(forks)}
+        halves = [half for fork in forks for half in fork.halves or []]
+        return leaves, Tree(self.stack(halves), np.array([codes[id(half)] for half in halves], np.int32))
+
+    def stack(self, nodes: list[Node]) -> Any:
+        if not self.is_sparse:
+            return np.array([node.centre for node in nodes])
+        values, columns = zip(*(node.centre for node in nodes), strict=True)
+        offsets = np.cumsum([0, *map(len, values)])
+        parts = np.concatenate(values), np.concatenate(columns), offsets.astype("i4") if offsets[-1] < 2**31 else offsets
+        return sparse.csr_array(parts, shape=(len(nodes), self.mean.shape[1]))

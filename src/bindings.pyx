@@ -7,8 +7,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
-from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, predict as predicting, rows
-from kmeans_c._core cimport runs as running, transform as transforming, tree as trees
+from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
+from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
@@ -185,7 +185,7 @@ def bisect(data, norms, nodes, settings, pairs, reporter):
     cdef bisecting.Split* splits = <bisecting.Split*>address(room)
     for i, node in enumerate(nodes):
         splits[i].picks, splits[i].count = <Py_ssize_t*>address(node.picks), len(node.picks)
-        splits[i].variance, splits[i].seed, splits[i].centres = node.variance(), node.seed, address(pairs[i])
+        splits[i].variance, splits[i].seed, splits[i].centres = node.error() / matrix.columns, node.seed, address(pairs[i])
     with nogil:
         bisecting.bisect(&call.job, &matrix, squares, &options, splits, count)
     call.finish()
@@ -256,4 +256,28 @@ def transform(data, centres, distances, int threads):
     cdef bint single = distances.itemsize == 4
     with nogil:
         transforming.transform(&call.job, &matrix, &given, out, single)
+    call.finish()
+
+
+def take_moments(data, labels, means, squares, column_squares, int threads):
+    cdef Call call = Call(threads)
+    cdef rows.Matrix matrix = view_data(data)
+    cdef const int32_t* given = <const int32_t*>address(labels)
+    cdef double* means_out = <double*>address(means)
+    cdef double* squares_out = <double*>address(squares)
+    cdef double* columns_out = <double*>address(column_squares)
+    cdef Py_ssize_t k = len(means)
+    with nogil:
+        moments.take_moments(&call.job, &matrix, given, k, means_out, squares_out, columns_out)
+    call.finish()
+
+
+def sum_distances(data, picks, labels, weights, own, other, totals, int threads):
+    cdef Call call = Call(threads)
+    cdef rows.Matrix matrix = view_data(data)
+    cdef silhouette.Silhouette arrays = silhouette.Silhouette(
+        <const Py_ssize_t*>address(picks), <const int32_t*>address(labels), <const double*>address(weights),
+        <double*>address(own), <double*>address(other), <const double*>address(totals))
+    with nogil:
+        silhouette.sum_distances(&call.job, &matrix, &arrays)
     call.finish()

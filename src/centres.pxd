@@ -36,6 +36,7 @@ cdef void view_centres(Job* job, Centres* centres, const Matrix* given, const Ma
 cdef void load_centres(Job* job, Centres* centres, const Matrix* given) noexcept nogil
 cdef void store_centres(Job* job, const Centres* centres, void* out, bint single) noexcept nogil
 cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil
+cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil
 cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil
 cdef void finish_centre(Centres* centres, Py_ssize_t j) noexcept nogil
 

@@ -7,7 +7,7 @@ from kmeans_c._core.job cimport OK, Job, Status, free_since
 from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, length_of, open_rows, pass_cycles, read_row, read_values
 from kmeans_c._core.rows cimport start_of, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, prefetch, tiles
 
 ctypedef fused Index:
     int32_t
@@ -78,14 +78,14 @@ cdef struct Survey:
 
 cdef inline bint is_zero(const Rows* rows, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t i, count, at = start_of(&rows.data, index), end = at + length_of(&rows.data, index)
-    cdef double room[64]
+    cdef double room[32]
     cdef const double* values
     if at < end and rows.data.type == FLOAT64 and (<const double*>rows.data.values)[at] != 0:
         return False
     if at < end and rows.data.type == FLOAT32 and (<const float*>rows.data.values)[at] != 0:
         return False
     while at < end:
-        count = min(64, end - at)
+        count = min(32, end - at)
         values = read_values(rows, at, count, room)
         for i in range(count):
             if values[i] != 0:
@@ -99,6 +99,9 @@ cdef void mark_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef uint8_t* marks = (<Survey*>context).marks
     cdef Py_ssize_t i, first = block * rows.block_rows
     for i in range(first, first + block_size(&rows, block)):
+        if rows.mean_length > 64:
+            prefetch(<const char*>rows.data.values
+                     + start_of(&rows.data, min(i + 8, rows.data.count - 1)) * rows.value_size, 32 * rows.value_size)
         marks[i] = is_zero(&rows, i)
 
 

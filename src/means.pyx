@@ -131,16 +131,22 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         tally_of(&sums, stripe, j).touched = False
 
 
+cdef void move_to_means(Sums* sums) noexcept nogil:
+    """The listed moves must have been applied. A centre with no rows stays."""
+    cdef Py_ssize_t k = sums.centres.count
+    run_tasks(sums.job, mean_task, sums, k,
+              min(4.0 * sums.stripes * k * sums.centres.columns, 8 * pass_cycles(sums.rows)))
+
+
 cdef double update_means(Sums* sums) noexcept nogil:
     """Moves each centre to the mean of its rows, and returns the sum of the squared shifts."""
-    cdef Py_ssize_t j, k = sums.centres.count
+    cdef Py_ssize_t j
     cdef double shift = 0
     apply_moves(sums)
     refill_empty_clusters(sums)
     undo_drift(sums)
-    run_tasks(sums.job, mean_task, sums, k,
-              min(4.0 * sums.stripes * k * sums.centres.columns, 8 * pass_cycles(sums.rows)))
-    for j in range(k):
+    move_to_means(sums)
+    for j in range(sums.centres.count):
         shift += sums.shifts[j]
     return shift
 

@@ -29,3 +29,8 @@ cdef inline double distance(const Row* row, const Centres* centres, Py_ssize_t j
     if centres.sparse:
         return sparse_distance(row, centres, j)
     return dense_distance(row.values, centre_of(centres, j), row.length)
+
+
+cdef inline double least_share(Py_ssize_t length) noexcept nogil:
+    """A square from a dot product is good to 1e-10 if it is this share of the two norms: each term rounds by 1e-16."""
+    return 3e-6 * (length + 4)

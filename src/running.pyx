@@ -3,9 +3,10 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, norm_of, place_centre
-from kmeans_c._core.centres cimport support_column, walk_centre
+from kmeans_c._core.centres cimport scale_centre, support_column, walk_centre
 from kmeans_c._core.grouping cimport Keyed, sort_by_key
 from kmeans_c._core.job cimport OK, REASSIGNED, Job, Scratch, allocate, allocate_scratch, free_since, own, report
+from kmeans_c._core.members cimport Members, list_members
 from kmeans_c._core.rows cimport Row, Rows, counted_rows, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.sampling cimport uniform
 from kmeans_c._core.threads cimport run_tasks, stopped
@@ -14,18 +15,9 @@ from kmeans_c._core.threads cimport run_tasks, stopped
 cdef struct Update:
     Running* running
     const Rows* rows
-    Py_ssize_t* members  # the rows of positive weight, by cluster
-    Py_ssize_t* ends  # for each cluster, among the members
+    Members members
     Scratch earlier  # zeros, but for a centre as it was; absent if shifts are not measured
     double* shifts
-
-
-cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil:
-    cdef double* centre = centre_of(centres, j)
-    cdef Walk walk = walk_centre(centres, j)
-    cdef Py_ssize_t column
-    while next_column(&walk, &column):
-        centre[column] *= factor
 
 
 cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread) noexcept nogil:
@@ -33,17 +25,18 @@ cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread
     cdef Centres* centres = update.running.centres
     cdef double* centre = centre_of(centres, j)
     cdef double share, mass = update.running.masses[j], total = mass
-    cdef Py_ssize_t m, c, end = update.ends[j], ahead = rows_ahead(update.rows)
+    cdef const Py_ssize_t* members = update.members.rows
+    cdef Py_ssize_t m, c, end = update.members.starts[j + 1], ahead = rows_ahead(update.rows)
     cdef Row row
     for m in range(first, end):
-        total += weight_of(update.rows, update.members[m])
+        total += weight_of(update.rows, members[m])
     if centres.sparse or mass == 0:
         scale_centre(centres, j, mass / total)
     for m in range(first, end):
         if m % 1024 == 1023 and stopped(update.running.job, thread):
             break
-        prefetch_row(update.rows, update.members[min(m + ahead, end - 1)])
-        row, share = read_row(update.rows, update.members[m], thread), weight_of(update.rows, update.members[m])
+        prefetch_row(update.rows, members[min(m + ahead, end - 1)])
+        row, share = read_row(update.rows, members[m], thread), weight_of(update.rows, members[m])
         mass += share
         share /= total if centres.sparse else mass
         if centres.sparse:
@@ -61,10 +54,10 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Update* update = <Update*>context
     cdef Centres* centres = update.running.centres
     cdef double* earlier = <double*>own(update.earlier, thread)
-    cdef Py_ssize_t column, first = update.ends[j - 1] if j else 0
+    cdef Py_ssize_t column, first = update.members.starts[j]
     cdef Walk walk = walk_centre(centres, j)
     cdef double length
-    if first == update.ends[j]:
+    if first == update.members.starts[j + 1]:
         return
     while earlier != NULL and next_column(&walk, &column):
         earlier[column] = centre_of(centres, j)[column]
@@ -75,7 +68,7 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         update.running.masses[j] *= length
         # Unit rows that cancel out have no direction, so any centre serves them alike.
         if length < 1e-100:
-            place_centre(centres, j, read_row(update.rows, update.members[first], thread))
+            place_centre(centres, j, read_row(update.rows, update.members.rows[first], thread))
         else:
             scale_centre(centres, j, 1 / length)
     finish_centre(centres, j)
@@ -85,18 +78,6 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         earlier[column] = 0
 
 
-cdef void list_members(Update* update, const int32_t* labels) noexcept nogil:
-    cdef Py_ssize_t i, j, listed = 0
-    for i in range(update.rows.data.count):
-        update.ends[labels[i]] += weight_of(update.rows, i) > 0
-    for j in range(update.running.centres.count):
-        update.ends[j], listed = listed, listed + update.ends[j]
-    for i in range(update.rows.data.count):
-        if weight_of(update.rows, i) > 0:
-            update.members[update.ends[labels[i]]] = i
-            update.ends[labels[i]] += 1
-
-
 cdef double absorb(Running* running, const Rows* rows, const int32_t* labels, bint measured) noexcept nogil:
     """Lets each centre take its rows. If `measured`, it returns the sum of the squared shifts."""
     cdef Job* job = running.job
@@ -104,12 +85,10 @@ cdef double absorb(Running* running, const Rows* rows, const int32_t* labels, bi
     cdef Py_ssize_t j, k = running.centres.count
     cdef double shift = 0, cycles = 2 * pass_cycles(rows)
     cdef Update update = Update(
-        running, rows, <Py_ssize_t*>allocate(job, rows.data.count, sizeof(Py_ssize_t)),
-        <Py_ssize_t*>allocate(job, k, sizeof(Py_ssize_t)), Scratch(NULL, 0), <double*>allocate(job, k, sizeof(double)))
+        running, rows, list_members(job, rows, labels, k), Scratch(NULL, 0), <double*>allocate(job, k, sizeof(double)))
     if measured:
         update.earlier = allocate_scratch(job, rows.data.columns, sizeof(double))
     if job.status == OK:
-        list_members(&update, labels)
         for j in range(k if rows.data.sparse else 0):
             cycles += 8 * running.centres.nonzeros[j]
         run_tasks(job, absorb_task, &update, k, cycles)

@@ -19,6 +19,7 @@ from kmeans_c._core.tiles cimport pieces
 cdef enum:
     MOST_SWAPS = 128  # in one trial
     TRIAL_STEPS = 12
+    POLE_DRAWS = 4
     PATIENCE = 30  # trials that gains have not paid for; more on a large budget, and fewer with few clusters
 
 # Shares of the stake: the gain of a step that ends a trial, of a trial that is kept, and of one that changes much.
@@ -112,7 +113,12 @@ cdef Py_ssize_t draw_pole(Swaps* swaps, const Cluster* cluster) noexcept nogil:
 
 cdef void add_swap(Swaps* swaps, Py_ssize_t removed, Py_ssize_t split) noexcept nogil:
     cdef Cluster* clusters = swaps.clusters
-    cdef Py_ssize_t pole = draw_pole(swaps, &clusters[split])
+    cdef Py_ssize_t _draw, pole = 0
+    # A split towards the cluster that goes would only bring it back.
+    for _draw in range(POLE_DRAWS):
+        pole = draw_pole(swaps, &clusters[split])
+        if swaps.descent.standings[pole].rival != removed:
+            break
     # With many columns, a split far from the centre would take the pole alone.
     cdef double reach = uniform(swaps.state) * swaps.stake * swaps.descent.k
     swaps.chosen[swaps.count] = Swap(<int32_t>removed, <int32_t>split, pole, reach)

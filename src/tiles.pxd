@@ -39,6 +39,8 @@ cdef extern from "tiles.h" nogil:
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
+        void (*scale_marked)(double*, const uint64_t*, ptrdiff_t, double) noexcept nogil
+        ptrdiff_t (*square_marked)(const double*, const uint64_t*, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil
@@ -59,6 +61,7 @@ cdef extern from "tiles.h" nogil:
         ptrdiff_t (*list_changed)(const int32_t*, const int32_t*, ptrdiff_t, int32_t*) noexcept nogil
         void (*distance_table)(const double*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t) noexcept nogil
         void (*sparse_dots)(const double*, const int32_t*, ptrdiff_t, const double*, double*) noexcept nogil
+        double (*add_both_ways)(const double*, ptrdiff_t, const double*, double, double*) noexcept nogil
 
     void prefetch(const void* start, ptrdiff_t bytes)
     const Tiles* supported_tiles(int index)

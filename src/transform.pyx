@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, norm_of, view_centres, walk_centre
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
-from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance
+from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance, least_share
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_run, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport PANEL, SLAB, pieces, tiles
@@ -50,15 +50,14 @@ cdef void dense_distances(Table* table, Py_ssize_t first, Py_ssize_t count, doub
 cdef void sparse_distances(Table* table, Py_ssize_t index, double* out, int thread) noexcept nogil:
     cdef Row row = read_row(&table.rows, index, thread)
     cdef double norms, squared, row_norm = tiles.squared_norm(row.values, row.length)
-    # Each sum is good to its length times 1e-16 of the norms; what is kept must be good to 1e-10.
-    cdef double least_share = 3e-6 * (row.length + 4)
+    cdef double share = least_share(row.length)
     cdef Py_ssize_t slab, j
     for slab in range(table.slab_count):
         tiles.sparse_dots(row.values, row.columns, row.length, slab_of(table, slab), out + slab * SLAB)
     for j in range(table.centres.count):
         norms = row_norm + (table.centres.norms[j].sum + table.centres.norms[j].error)
         squared = norms - 2 * out[j]
-        out[j] = sqrt(squared if squared > least_share * norms else distance(&row, &table.centres, j))
+        out[j] = sqrt(squared if squared > share * norms else distance(&row, &table.centres, j))
 
 
 cdef inline double one_minus_cosine(double gap, double length) noexcept nogil:

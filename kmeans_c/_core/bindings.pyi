@@ -1,10 +1,10 @@
 from typing import Any
 
 from .._data import Array, Data
-from .._model import Tree
 from .._parameters import Batching, Settings
 from .._reports import Reporter
 from .._splitting import Node
+from .._tree import Tree
 
 version: str
 simd_level: str
@@ -45,3 +45,9 @@ def assign(
     data: Data, centres: Array, tree: Tree | None, labels: Array, squares: Array | None, measured: bool, threads: int
 ) -> float: ...
 def transform(data: Data, centres: Array, distances: Array, threads: int) -> None: ...
+def take_moments(
+    data: Data, labels: Array, means: Array, squares: Array, column_squares: Array | None, threads: int
+) -> None: ...
+def sum_distances(
+    data: Data, picks: Array, labels: Array, weights: Array, own: Array, other: Array, totals: Array, threads: int
+) -> None: ...

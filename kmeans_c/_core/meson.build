@@ -1,9 +1,10 @@
 # The modules in src/ are built from here, as Cython finds a .pxd by its package's path.
 source = meson.project_source_root() / 'src'
 core = [
-  'bisecting', 'centres', 'compact', 'descent', 'elkan', 'fit', 'grouping', 'hartigan', 'inspection', 'job', 'line',
-  'lloyd', 'means', 'minibatch', 'nearest', 'packing', 'predict', 'reference', 'refine', 'rows', 'running', 'runs',
-  'sampling', 'screen', 'seeding', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree',
+  'band', 'bisecting', 'centres', 'compact', 'descent', 'elkan', 'fit', 'grouping', 'hartigan', 'inspection', 'job',
+  'line', 'lloyd', 'means', 'members', 'minibatch', 'moments', 'nearest', 'packing', 'predict', 'reference', 'refine',
+  'rows', 'running', 'runs', 'sampling', 'screen', 'seeding', 'silhouette', 'subset', 'sums', 'swaps', 'threads',
+  'tiles', 'transform', 'tree',
 ]
 
 declarations = [fs.copyfile('__init__.py'), fs.copyfile('__init__.py', '__init__.pxd')]

@@ -16,6 +16,8 @@
         .to_unit = to_unit,                   \
         .group_to_unit = group_to_unit,       \
         .accumulate = accumulate,             \
+        .scale_marked = scale_marked,         \
+        .square_marked = square_marked,       \
         .mark_nonzeros = mark_nonzeros,       \
         .narrow = narrow,                     \
         .clamp_length = clamp_length,         \
@@ -33,6 +35,7 @@
         .list_changed = list_changed,         \
         .distance_table = distance_table,     \
         .sparse_dots = sparse_dots,           \
+        .add_both_ways = add_both_ways,       \
     }
 #define EXPAND_LEVEL(level) DEFINE_LEVEL(level)
 

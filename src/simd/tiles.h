@@ -56,6 +56,9 @@ typedef struct {
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
+    void (*scale_marked)(double *values, const uint64_t *marks, ptrdiff_t columns, double factor);
+    ptrdiff_t (*square_marked)(const double *values, const uint64_t *marks, ptrdiff_t columns, double *sums,
+                               double *errors);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
 
     /* narrow.h */
@@ -96,6 +99,8 @@ typedef struct {
                            const double *centres, double *out, ptrdiff_t stride);
     void (*sparse_dots)(const double *values, const int32_t *columns, ptrdiff_t count,
                         const double *centres, double *out);
+    double (*add_both_ways)(const double *distances, ptrdiff_t count, const double *weights, double weight,
+                            double *sums);
 } Tiles;
 
 /* Centres in one slab of the transposed float64 table that transform.h reads. */

@@ -4,7 +4,7 @@
 
 #define SLAB_VECTORS (SLAB / WIDE_LANES)
 #define EACH_SLAB_VECTOR UNROLLED for (int v = 0; v < SLAB_VECTORS; v++)
-#define TABLE_ROWS (8 / SLAB_VECTORS)
+#define TABLE_ROWS (2 * BATCH / SLAB_VECTORS)
 
 INLINE void distance_rows(const double *rows, ptrdiff_t columns, const double *centres,
                           double *out, ptrdiff_t stride, const int count) {
@@ -36,4 +36,23 @@ static void sparse_dots(const double *values, const int32_t *columns, ptrdiff_t 
         sums[v] = multiply_add_wide(all_doubles(values[i]), centre, sums[v]);
     }
     EACH_SLAB_VECTOR store_doubles(out + v * WIDE_LANES, sums[v]);
+}
+
+/* Adds weight * distances to `sums`, and returns the dot product of the distances with `weights`. */
+static double add_both_ways(const double *distances, ptrdiff_t count, const double *weights, double weight,
+                            double *sums) {
+    doubles dots[2] = {{0}};
+    double rest = 0;
+    ptrdiff_t i = 0;
+    while (i + 2 * WIDE_LANES <= count)
+        UNROLLED for (int v = 0; v < 2; v++, i += WIDE_LANES) {
+            const doubles run = load_doubles(distances + i);
+            dots[v] = multiply_add_wide(run, load_doubles(weights + i), dots[v]);
+            store_doubles(sums + i, multiply_add_wide(run, all_doubles(weight), load_doubles(sums + i)));
+        }
+    for (; i < count; i++) {
+        rest += distances[i] * weights[i];
+        sums[i] += distances[i] * weight;
+    }
+    return total(dots[0] + dots[1]) + rest;
 }
