@@ -16,7 +16,8 @@ test: .venv/test.installed
 
 # The estimators again, where scikit-learn is not installed.
 test-bare: .venv/bare/installed
-	$(BARE)/pytest -q $(addprefix tests/test_,family.py minibatch.py bisecting.py cosine.py saving.py errors.py)
+	$(BARE)/pytest -q $(addprefix tests/test_,family.py minibatch.py bisecting.py cosine.py saving.py errors.py \
+		metrics.py selection.py isodata.py describe.py)
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check

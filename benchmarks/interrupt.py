@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmeans_c import BisectingKMeans, KMeans, MiniBatchKMeans, kmeans_plusplus
+from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans, kmeans_plusplus, select_k
+from kmeans_c.metrics import silhouette_score
 
 
 def delay(call: Callable[[], object], after: float) -> float:
@@ -35,6 +36,9 @@ def main() -> None:
         "mini-batches": lambda: MiniBatchKMeans(2000, batch_size=100_000, init="random").fit(X),
         "partial_fit": lambda: MiniBatchKMeans(20_000, init=X[:20_000]).partial_fit(X),
         "bisecting": lambda: BisectingKMeans(20_000).fit(X),
+        "ISODATA": lambda: ISODATA(2000).fit(X),
+        "silhouette": lambda: silhouette_score(X, X[:, 0] > 0.5),
+        "select_k": lambda: select_k(X, range(2, 500)),
     }
     for name, call in calls.items():
         print(f"{name}: at most {max(delay(call, after) for after in (0.05, 0.52, 1.27)):.2f} s")

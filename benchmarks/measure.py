@@ -17,6 +17,8 @@ from workloads import load, starting_rows
 
 CHUNK = 4096
 MANY_VALUES = 400_000
+SCORED_ROWS = 15_000
+SCORES = ["silhouette", "calinski_harabasz", "davies_bouldin"]
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -137,6 +139,31 @@ def measure_stream(library: str, X: Any, k: int) -> dict[str, float]:
     return figures
 
 
+def measure_scores(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
+    """The silhouette of a sample, and the other scores of all the rows, labelled by the nearest of k random rows."""
+    metrics = import_module("kmeans_c.metrics" if library == "kmeans-c" else "sklearn.metrics")
+    labels = import_module("kmeans_c").KMeans.from_centers(starting_rows(X, k)).predict(X)
+    sample, figures = np.random.default_rng(0).permutation(len(labels))[:SCORED_ROWS], {}
+    for name in SCORES if library == "kmeans-c" or not sparse.issparse(X) else SCORES[:1]:
+        arguments = (X[sample], labels[sample]) if name == "silhouette" else (X, labels)
+        score = partial(getattr(metrics, f"{name}_score"), *arguments)
+        figures[name], figures[f"{name} value"] = best_time(score, seconds)
+    return figures
+
+
+def measure_selection(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
+    """A search up to twice the true k: by select_k, or by the usual loop of default fits and silhouettes."""
+    ks, clustering = range(2, 2 * k + 1), import_module(SEEDERS[library])
+
+    def search() -> int:
+        if library == "kmeans-c":
+            return clustering.select_k(X, ks, random_state=0).best_k
+        score = import_module("sklearn.metrics").silhouette_score
+        return max(ks, key=lambda k: score(X, clustering.KMeans(k, random_state=0).fit_predict(X)))
+
+    return dict(zip(("selection", "k"), best_time(search, seconds), strict=True))
+
+
 def main(task: str, library: str, workload: str, threads: str, seconds: str) -> None:
     X, k = load(workload)
     if task == "seeding":
@@ -145,6 +172,10 @@ def main(task: str, library: str, workload: str, threads: str, seconds: str) -> 
         figures = measure_fits(library, X, k, float(seconds))
     elif task == "unit steps":
         figures = measure_steps(library, unit_rows(X), k, int(threads), float(seconds))
+    elif task == "scores":
+        figures = measure_scores(library, X, k, float(seconds))
+    elif task == "selection":
+        figures = measure_selection(library, X, k, float(seconds))
     elif task == "stream":
         figures = measure_stream(library, X, k)
     else:

@@ -94,7 +94,11 @@ def find_features(moments: Moments, names: Sequence[Any] | None, top: int) -> li
         close = np.flatnonzero(sizes >= max(np.partition(sizes, -min(top, len(sizes)))[-min(top, len(sizes))], 1e-9))
         features.append(
             [
-                Feature(f"x{c}" if names is None else str(names[c]), c, *map(float, (means[c], means[c] - offset[c], scores[c])))
+                Feature(
+                    f"x{c}" if names is None else str(names[c]),
+                    c,
+                    *map(float, (means[c], means[c] - offset[c], scores[c])),
+                )
                 for c in close[np.argsort(-sizes[close], kind="stable")[:top]].tolist()
             ]
         )
@@ -118,7 +122,7 @@ def describe(
         The rows that it was fitted on, or any others. For a cosine model, they count at unit length.
     sample_weight : array-like of shape (n_samples,), optional
     feature_names : sequence of shape (n_features,), optional
-        Such as a vectorizer's ``get_feature_names_out()``. The default is a frame's names, or else "x0", "x1" and so on.
+        Such as a vectorizer's ``get_feature_names_out()``. The default is a frame's names, or "x0", "x1" and so on.
     top : int, default=5
         The most columns to name for each cluster: those whose mean there is farthest from their mean overall, in
         standard deviations.

@@ -46,8 +46,8 @@ class Scene:
     points: Array
 
     def draw_rows(self, ax: Axes, colours: Array) -> None:
-        size = np.clip(25_000 / len(self.shown), 1.5, 22)
-        ax.scatter(*self.points.T, s=size, c=colours, alpha=0.75, linewidths=0, rasterized=len(self.shown) > 2000)
+        (x, y), size = self.points.T, np.clip(25_000 / len(self.shown), 1.5, 22)
+        ax.scatter(x, y, s=size, c=colours, alpha=0.75, linewidths=0, rasterized=len(self.shown) > 2000)
 
     def frame(self, ax: Axes, *, titled: bool = True) -> None:
         if titled:
@@ -75,11 +75,12 @@ def set_scene(plane: Plane, labels: Array) -> Scene:
 
 
 def draw_centres(ax: Axes, places: Array, colours: Array, *, numbered: bool = True) -> None:
+    xs, ys = places.T
     if not numbered or len(places) > MOST_NUMBERED:
         size = np.clip(1500 / len(places), 6, 70)
-        ax.scatter(*places.T, s=size, c=colours, edgecolors="black", linewidths=size / 55, zorder=3)
+        ax.scatter(xs, ys, s=size, c=colours, edgecolors="black", linewidths=size / 55, zorder=3)
         return
-    font = 9 if len(places) <= 20 else 7 if len(places) <= 60 else 5.5
-    ax.scatter(*places.T, s=(1.7 * font) ** 2, c="white", edgecolors=colours * 0.7, linewidths=font / 7, zorder=3)
+    font, edges = 9 if len(places) <= 20 else 7 if len(places) <= 60 else 5.5, (colours * 0.7).tolist()
+    ax.scatter(xs, ys, s=(1.7 * font) ** 2, c="white", edgecolors=edges, linewidths=font / 7, zorder=3)
     for j, (x, y) in enumerate(places):
         ax.text(x, y, str(j), ha="center", va="center_baseline", size=font, color="black", zorder=4, clip_on=True)

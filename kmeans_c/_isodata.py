@@ -1,5 +1,6 @@
 """The ISODATA estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from ._metric import prepare
 from ._model import CentreModel
 from ._moments import calinski_harabasz, check_range, take_moments
 from ._parameters import DEFAULT_CAP, Init, RandomSource, Settings
-from ._regrouping import Limits, drop_tiny, merge_close, split_wide
+from ._regrouping import Limits, find_outliers, find_tiny, merge_close, split_wide
 from ._reports import ROUND_LINES, Reporter, reporting
 from ._starts import check_start
 from ._threads import count_threads
@@ -52,8 +53,8 @@ class ISODATA(CentreModel):
     """K-means that finds its own number of clusters, by splitting and merging (Ball and Hall, 1965).
 
     Each round runs Lloyd's iteration. It then drops clusters that are tiny or, if there are none, merges those that are
-    close or, if there are none, splits those that are wide. It ends when there is nothing to do, or when the merges undo
-    the splits.
+    close or, if there are none, splits those that are wide. It ends when there is nothing to do, or when the merges
+    undo the splits.
 
     The thresholds that are "auto" follow the data's scale. Trial fits to a sample, with up to 128 clusters, give the
     size and width of a typical cluster.
@@ -67,9 +68,11 @@ class ISODATA(CentreModel):
         or, if `min_distance` is given, two thirds of that.
     min_distance : "auto" or float, default="auto"
         Two clusters are merged if their centres are closer, however wide the result. "auto" is 3.2 times a typical
-        cluster's standard deviation or, if `max_std` is given, 1.5 times that.
+        cluster's standard deviation or, if `max_std` is given, 1.5 times that. If both are "auto", the part of a
+        distance that the chance error of two means explains is left out.
     min_size : "auto" or float, default="auto"
-        A cluster with fewer rows, or less weight, is dropped. "auto" is 5% of a typical cluster's.
+        A cluster with fewer rows, or less weight, is dropped. "auto" is 5% of a typical cluster's. If it lay so far
+        off that it would make its neighbour wide, its rows are outliers: they get a label, and move no centre.
     max_clusters : int or None, default=None
         Splits stop at so many.
     init : {"k-means++", "random"}, array-like or callable, default="k-means++"
@@ -149,8 +152,9 @@ class ISODATA(CentreModel):
         limits = self._find_limits(data, k, settings)
         with reporting(self, ROUND_LINES, rounds, data.inertia, "round") as reporter:
             found, done, converged = regroup(data, k, settings, limits, rounds, reporter)
-        self.cluster_centers_, self.labels_, self.n_clusters_ = found.centres, found.labels, len(found.centres)
-        self.inertia_, self.n_iter_, self.converged_ = data.inertia(found.inertia), done, converged
+        self.labels_, self.inertia_ = self._assign(data, found.centres, None, True)  # outliers count in the inertia
+        self.cluster_centers_, self.n_clusters_ = found.centres, len(found.centres)
+        self.n_iter_, self.converged_ = done, converged
         self.max_std_, self.min_distance_, self.min_size_ = limits.std, limits.distance, limits.weight * data.unit
         self._remember_columns(data)
         return self
@@ -160,12 +164,12 @@ class ISODATA(CentreModel):
         most = data.counted_rows()
         if self.max_clusters is not None:
             most = min(most, parameters.check_count("max_clusters", self.max_clusters, least=k))
-        needs_pilot = size is None or (std is None and distance is None)
-        width, count = typical_cluster(data, settings) if needs_pilot else (0, 1)
+        automatic = std is None and distance is None
+        width, count = typical_cluster(data, settings) if automatic or size is None else (0, 1)
         if std is None:
             std, distance = (WIDE * width, CLOSE * width) if distance is None else (distance / RATIO, distance)
         weight = TINY * data.scaled_weights().sum() / count if size is None else size / data.unit
-        return Limits(std, std * RATIO if distance is None else distance, float(weight), most)
+        return Limits(std, std * RATIO if distance is None else distance, float(weight), most, automatic)
 
 
 def check_threshold(name: str, value: Any) -> float | None:
@@ -183,9 +187,11 @@ def regroup(
         if reporter:
             reporter.tell("regrouped", done, grouping.inertia, len(grouping.centres))
         moments = take_moments(data, grouping.labels, len(grouping.centres), settings.threads, by_column=True)
-        centres = drop_tiny(moments, limits)
-        if centres is None:
-            centres = merge_close(moments, limits, settings.threads)
+        tiny = find_tiny(moments, limits)
+        if len(tiny) and len(outliers := find_outliers(moments, limits, tiny, settings.threads)):
+            weights = np.where(np.isin(grouping.labels, outliers), 0, data.scaled_weights())
+            data, settled = replace(data, weights=weights), None
+        centres = np.delete(moments.means, tiny, 0) if len(tiny) else merge_close(moments, limits, settings.threads)
         if centres is None:
             if settled and grouping.inertia > settled.inertia * (1 - 1e-4):
                 return min(settled, grouping, key=lambda state: state.inertia), done, True

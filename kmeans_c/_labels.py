@@ -37,8 +37,8 @@ def number_labels(labels: Any, rows: int) -> tuple[Array, int]:
     if array.dtype == object:
         seen: dict[Any, int] = {}
         return np.array([seen.setdefault(label, len(seen)) for label in array], np.int32), len(seen)
-    distinct, numbers = np.unique(array, return_inverse=True)
-    return numbers.astype(np.int32), len(distinct)
+    distinct, places = np.unique(array, return_inverse=True)
+    return places.astype(np.int32), len(distinct)
 
 
 def check_labels(labels: Any, data: Data) -> tuple[Array, int]:

@@ -200,7 +200,7 @@ class CentreModel(Clusterer):
 def check_model(model: Any) -> CentreModel:
     if not isinstance(model, CentreModel):
         raise TypeError(
-            f"The first argument must be a kmeans_c estimator, not {type(model).__name__}. For another library's model, "
-            "pass KMeans.from_centers(model.cluster_centers_); for a pipeline, its last step and the transformed rows."
+            f"The first argument must be a kmeans_c estimator, not {type(model).__name__}. For another library's "
+            "model, pass KMeans.from_centers(model.cluster_centers_); for a pipeline, its last step and its input."
         )
     return model

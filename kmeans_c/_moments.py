@@ -29,7 +29,7 @@ class Moments:
 
     def offsets(self) -> Array:
         """From the mean of all rows to each cluster's. Going by one of them keeps a huge constant column exact."""
-        offsets = self.means - self.means[self.weights.argmax()]
+        offsets: Array = self.means - self.means[self.weights.argmax()]
         offsets -= np.einsum("j,jc->c", self.weights / self.weights.sum(), offsets)
         return offsets
 

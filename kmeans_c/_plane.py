@@ -16,16 +16,18 @@ SAMPLE_VALUES = 1 << 22
 POWER_STEPS = 12
 
 
+def divide_rows(rows: Any, sizes: Any) -> Any:
+    sizes = (sizes.toarray() if sparse.issparse(sizes) else sizes).ravel()
+    return sparse.diags(1 / np.where(sizes > 0, sizes, 1)).tocsr() @ rows
+
+
 def as_points(data: Data, rows: Any) -> Any:
     """In float64, and for the cosine at unit length."""
     rows = (sparse.csr_array(rows) if sparse.issparse(rows) else rows).astype(np.float64)
     if not data.cosine:
         return rows
-    for measure in (lambda: abs(rows).max(axis=1), lambda: np.sqrt((rows * rows).sum(axis=1))):
-        sizes = measure()
-        sizes = (sizes.toarray() if sparse.issparse(sizes) else sizes).ravel()
-        rows = sparse.diags(1 / np.where(sizes > 0, sizes, 1)).tocsr() @ rows
-    return rows
+    rows = divide_rows(rows, abs(rows).max(axis=1))  # first, or the squares could overflow
+    return divide_rows(rows, np.sqrt((rows * rows).sum(axis=1)))
 
 
 @dataclass
@@ -89,4 +91,6 @@ def find_plane(data: Data, names: Any) -> Plane:
     sample = as_points(data, data.matrix[np.sort(np.random.default_rng(0).choice(rows, count, replace=False))])
     mean = np.asarray(sample.mean(axis=0)).ravel()
     axes, shares = principal_axes(sample, mean)
-    return Plane(data, mean, axes, [f"Component {i + 1} ({share:.1%} of the variance)" for i, share in enumerate(shares)])
+    return Plane(
+        data, mean, axes, [f"Component {i + 1} ({share:.1%} of the variance)" for i, share in enumerate(shares)]
+    )

@@ -1,4 +1,4 @@
-"""ISODATA's three moves. Each gives the new centres, or None if it has nothing to do."""
+"""ISODATA's moves. A merge or a split gives the new centres, or None if it has nothing to do."""
 
 from typing import NamedTuple
 
@@ -13,20 +13,40 @@ class Limits(NamedTuple):
     distance: float
     weight: float
     clusters: int
+    doubts_means: bool  # whether the part of a gap that chance explains is left out
 
 
-def drop_tiny(moments: Moments, limits: Limits) -> Array | None:
-    """At most half go at a time, as the rest may grow by their rows."""
+def find_neighbours(moments: Moments, threads: int) -> tuple[Array, Array]:
+    """Each cluster's nearest other one, and the distance to it."""
+    blocks = [(gaps.argmin(axis=1), gaps.min(axis=1)) for _, gaps in gaps_between(moments.means, threads)]
+    neighbours, gaps = map(np.concatenate, zip(*blocks, strict=True))
+    return neighbours, gaps
+
+
+def find_tiny(moments: Moments, limits: Limits) -> Array:
+    """At most half are dropped at a time, as the rest may grow by their rows."""
     weights = moments.weights
     lightest = np.argsort(weights, kind="stable")[: max(len(weights) // 2, np.count_nonzero(weights == 0))]
-    tiny = lightest[(weights[lightest] < limits.weight) | (weights[lightest] == 0)]
-    return np.delete(moments.means, tiny, axis=0) if len(tiny) else None
+    return lightest[(weights[lightest] < limits.weight) | (weights[lightest] == 0)]
+
+
+def find_outliers(moments: Moments, limits: Limits, tiny: Array, threads: int) -> Array:
+    """The tiny clusters whose rows would make their neighbour wide, and then split off from it again."""
+    neighbours, gaps = find_neighbours(moments, threads)
+    tiny = tiny[moments.weights[tiny] > 0]
+    weights, gaps = moments.weights[tiny], gaps[tiny]
+    shares = weights / (weights + np.maximum(moments.weights[neighbours[tiny]], limits.weight))
+    return np.asarray(tiny[(gaps > limits.distance) & (gaps * np.sqrt(shares) > limits.std)])
 
 
 def merge_close(moments: Moments, limits: Limits, threads: int) -> Array | None:
     """The closest pairs go first, and no cluster merges twice."""
-    blocks = [(gaps.argmin(axis=1), gaps.min(axis=1)) for _, gaps in gaps_between(moments.means, threads)]
-    neighbours, gaps = map(np.concatenate, zip(*blocks, strict=True))
+    neighbours, gaps = find_neighbours(moments, threads)
+    if limits.doubts_means:
+        # In many columns, the mean of a few rows lies far from that of their group.
+        rows = np.bincount(moments.labels, moments.data.scaled_weights() > 0, len(gaps))
+        errors = moments.within() / moments.weights.sum() / rows
+        gaps = np.sqrt(np.maximum(gaps**2 - errors - errors[neighbours], 0))
     if not gaps.min() < limits.distance:
         return None
     centres, weights = moments.means.copy(), moments.weights

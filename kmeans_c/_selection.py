@@ -195,7 +195,9 @@ def select_k(
 
     references = _criteria.reference_errors(data, order, tried, seed, threads)
     models, scores, noise = {}, [], []
-    for k in tqdm(tried.tolist(), "select_k", unit="k") if parameters.check_flag("progress", progress) else tried.tolist():
+    for k in (
+        tqdm(tried.tolist(), "select_k", unit="k") if parameters.check_flag("progress", progress) else tried.tolist()
+    ):
         models[k] = KMeans(k, random_state=seed, metric=metric, n_jobs=n_jobs, **params)
         models[k].fit(data.matrix, sample_weight=sample_weight)._remember_columns(data)
         scores.append(score_model(data, models[k], order, seen, threads))
@@ -214,8 +216,12 @@ def select_k(
         choices["gap"] = _criteria.choose_by_gap(tried, gap, gap_error)
     criterion = "calinski_harabasz" if criterion == "auto" else criterion
     if criterion not in choices:
-        raise ValueError(f"No k in ks has a {TITLES[criterion]} score: it needs at least 2 clusters, and fewer than rows.")
+        raise ValueError(
+            f"No k in ks has a {TITLES[criterion]} score: it needs at least 2 clusters, and fewer than rows."
+        )
     inertia = np.array([model.inertia_ for model in models.values()])
-    result = Selection(criterion, tried, models, inertia, curves[0], curves[1], curves[2], gap, gap_error, choices, seen, [])
+    result = Selection(
+        criterion, tried, models, inertia, curves[0], curves[1], curves[2], gap, gap_error, choices, seen, []
+    )
     result.notes = write_notes(result, len(order))
     return result

@@ -23,7 +23,7 @@ def finish(data: Data, labels: Array, totals: Array, own: Array, other: Array) -
     company = totals[labels] - np.minimum(data.scaled_weights(), 1 / data.unit)
     own = np.divide(own, company, out=other.copy(), where=company > 0)
     greater = np.maximum(own, other)
-    return np.divide(other - own, greater, out=np.zeros(len(own)), where=greater > 0)
+    return np.asarray(np.divide(other - own, greater, out=np.zeros(len(own)), where=greater > 0))
 
 
 def by_core(data: Data, labels: Array, k: int, threads: int) -> Array:

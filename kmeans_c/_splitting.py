@@ -136,5 +136,9 @@ class Splitter:
             return np.array([node.centre for node in nodes])
         values, columns = zip(*(node.centre for node in nodes), strict=True)
         offsets = np.cumsum([0, *map(len, values)])
-        parts = np.concatenate(values), np.concatenate(columns), offsets.astype("i4") if offsets[-1] < 2**31 else offsets
+        parts = (
+            np.concatenate(values),
+            np.concatenate(columns),
+            offsets.astype("i4") if offsets[-1] < 2**31 else offsets,
+        )
         return sparse.csr_array(parts, shape=(len(nodes), self.mean.shape[1]))

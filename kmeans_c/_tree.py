@@ -1,7 +1,6 @@
 """A bisecting model's forks: see the struct of that name in tree.pxd."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,11 @@ class Tree:
     centres: Any  # of the forks' children. Those of sparse rows stay sparse until a prediction needs them.
     children: Array
 
-    @cached_property
+    @property
     def pairs(self) -> Array:
-        return np.asarray(self.centres.toarray() if sparse.issparse(self.centres) else self.centres)
+        centres = self.centres
+        dense = self.centres = np.asarray(centres.toarray() if sparse.issparse(centres) else centres)
+        return dense
 
     def leaf_rows(self) -> Array:
         """Where the leaves are among the centres, by label."""

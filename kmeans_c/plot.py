@@ -1,8 +1,8 @@
 """Pictures of clusters and of the choice of k. They need Matplotlib: ``pip install "kmeans-c[plot]"``.
 
-Each function draws on the axes that it is given, or on a new figure, and returns the axes. Rows of more than two columns
-are drawn in the plane of their first two principal components, and a cosine model's at unit length. Of more than 20,000
-rows, a fixed sample is drawn, and the picture says so.
+Each function draws on the axes that it is given, or on a new figure, and returns the axes. Rows of more than two
+columns are drawn in the plane of their first two principal components, and a cosine model's at unit length. Of more
+than 20,000 rows, a fixed sample is drawn, and the picture says so.
 """
 
 import copy
@@ -240,6 +240,8 @@ def selection(result: Selection, *, axes: Any = None) -> Array:
             ax.scatter(choice, shown[result.ks == choice], s=130, facecolors="none", edgecolors="C3", zorder=3)
             title += f": {'elbow' if name == 'elbow' else 'best'} at {choice}"
         ax.set_title(title, weight="bold" if name == result.criterion else "normal", size="medium")
-        ax.set(xlabel="k", yscale="log" if name == "elbow" and curve.min() * 20 < curve.max() and curve.all() else "linear")
+        ax.set(
+            xlabel="k", yscale="log" if name == "elbow" and curve.min() * 20 < curve.max() and curve.all() else "linear"
+        )
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     return panels

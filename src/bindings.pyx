@@ -185,7 +185,8 @@ def bisect(data, norms, nodes, settings, pairs, reporter):
     cdef bisecting.Split* splits = <bisecting.Split*>address(room)
     for i, node in enumerate(nodes):
         splits[i].picks, splits[i].count = <Py_ssize_t*>address(node.picks), len(node.picks)
-        splits[i].variance, splits[i].seed, splits[i].centres = node.error() / matrix.columns, node.seed, address(pairs[i])
+        splits[i].variance, splits[i].seed = node.error() / matrix.columns, node.seed
+        splits[i].centres = address(pairs[i])
     with nogil:
         bisecting.bisect(&call.job, &matrix, squares, &options, splits, count)
     call.finish()
@@ -241,7 +242,8 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
         with nogil:
             predicting.assign(&call.job, &matrix, &given, labels_out, squares_out, inertia_out)
     else:
-        pairs = view(tree.pairs)
+        held = tree.pairs
+        pairs = view(held)
         way.pairs, way.children = &pairs, <const int32_t*>address(tree.children)
         with nogil:
             trees.assign_by_tree(&call.job, &matrix, &way, &given, labels_out, squares_out, inertia_out)

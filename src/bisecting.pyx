@@ -180,7 +180,7 @@ cdef struct Parent:
     int thread
 
 
-cdef bint ask_parent(void* context, const Report* report) noexcept nogil:
+cdef bint ask_parent(void* context, const Report* news) noexcept nogil:
     return stopped((<Parent*>context).job, (<Parent*>context).thread)
 
 

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate, fail, free_since
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT64, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
 
 # Squared lengths past this are refused, which keeps every distance to a row in range finite.
 cdef double LARGEST_NORM = 1e288
@@ -131,10 +131,9 @@ cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil:
 
 cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil:
     cdef double* centre = centre_of(centres, j)
+    cdef Walk walk = walk_centre(centres, j)
     cdef Py_ssize_t column
-    if centres.sparse:
-        tiles.scale_marked(centre, walk_centre(centres, j).support, centres.columns, factor)
-    for column in range(0 if centres.sparse else centres.columns):
+    while next_column(&walk, &column):
         centre[column] *= factor
 
 
@@ -152,13 +151,12 @@ cdef void finish_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
     centres.changed[j] = True
     if not centres.sparse:
         return
-    cdef double sums[FEW_COLUMNS]
-    cdef double errors[FEW_COLUMNS]
+    cdef const double* centre = centre_of(centres, j)
+    cdef Walk walk = walk_centre(centres, j)
     cdef Compensated norm = Compensated(0, 0)
-    cdef Py_ssize_t i
-    centres.nonzeros[j] = tiles.square_marked(
-        centre_of(centres, j), walk_centre(centres, j).support, centres.columns, sums, errors)
-    for i in range(FEW_COLUMNS):
-        add_exactly(&norm.sum, &norm.error, sums[i])
-        norm.error += errors[i]
+    cdef Py_ssize_t column, nonzeros = 0
+    while next_column(&walk, &column):
+        add_exactly(&norm.sum, &norm.error, centre[column] * centre[column])
+        nonzeros += centre[column] != 0
     centres.norms[j] = norm
+    centres.nonzeros[j] = nonzeros

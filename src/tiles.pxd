@@ -39,8 +39,6 @@ cdef extern from "tiles.h" nogil:
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
-        void (*scale_marked)(double*, const uint64_t*, ptrdiff_t, double) noexcept nogil
-        ptrdiff_t (*square_marked)(const double*, const uint64_t*, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil

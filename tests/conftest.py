@@ -6,6 +6,7 @@ import textwrap
 import pytest
 from hypothesis import HealthCheck, settings
 
+os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
 )

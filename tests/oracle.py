@@ -50,6 +50,13 @@ def blobs(rows, columns, groups, seed=0, spread=1.0, dtype=np.float64):
     return (centres[rng.integers(groups, size=rows)] + spread * rng.normal(size=(rows, columns))).astype(dtype)
 
 
+def grid_of_groups(groups, size):
+    """Round groups in a plane, which do not overlap, in random order."""
+    rng, side = np.random.default_rng(0), int(np.ceil(groups**0.5))
+    centres = np.c_[np.divmod(np.arange(groups), side)] * 14 + rng.uniform(-1, 1, (groups, 2))
+    return rng.permutation(np.repeat(centres, size, axis=0) + rng.normal(size=(groups * size, 2)))
+
+
 def some_weights(seed, rows):
     if seed % 2:
         return None

@@ -2,10 +2,13 @@
 
 import pytest
 import sklearn.cluster
+import sklearn.metrics.cluster
 
 import kmeans_c
 
 NAMES = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "k_means", "kmeans_plusplus"]
+OURS = {name: getattr(kmeans_c, name) for name in NAMES}
+OURS |= {name: getattr(kmeans_c.metrics, name) for name in kmeans_c.metrics.__all__}
 PRIVATE = "a private helper"
 EXCEPTIONS = {
     "test_relocate_empty_clusters": f"{PRIVATE}: _relocate_empty_clusters_dense and _sparse",
@@ -19,14 +22,16 @@ EXCEPTIONS = {
     "test_kmeans_init_auto_with_initial_centroids": f"{PRIVATE}: _n_init",
     "test_n_init_auto": f"{PRIVATE}: _n_init",
     "test_minibatch_kmeans_init_size": f"{PRIVATE}: _init_size",
+    "test_silhouette_reduce": f"{PRIVATE}: _silhouette_reduce",
+    "test_davies_bouldin_score": "a difference that we chose: clusters with one centre score infinity, not 0",
 }
 
-for name in NAMES:
-    setattr(sklearn.cluster, name, getattr(kmeans_c, name))
+for module in sklearn.cluster, sklearn.metrics, sklearn.metrics.cluster:
+    vars(module).update({name: ours for name, ours in OURS.items() if hasattr(module, name)})
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        assert all(getattr(item.module, name, ours) is ours for name in NAMES for ours in [getattr(kmeans_c, name)])
+        assert all(getattr(item.module, name, ours) is ours for name, ours in OURS.items())
         if item.originalname in EXCEPTIONS:
             item.add_marker(pytest.mark.skip(EXCEPTIONS[item.originalname]))

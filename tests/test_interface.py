@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, bits, blobs, squared_distances
 
 import kmeans_c
-from kmeans_c import KMeans, k_means, kmeans_plusplus
+from kmeans_c import KMeans, k_means, kmeans_plusplus, metrics, plot
 
 cluster, joblib = pytest.importorskip("sklearn.cluster"), pytest.importorskip("joblib")
 IRIS = pytest.importorskip("sklearn.datasets").load_iris().data
@@ -108,22 +109,16 @@ def test_importing_the_unbuilt_folder_says_what_to_do(run_python):
         run_python("import kmeans_c", PYTHONPATH=str(ROOT))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "KMeans",
-        "KMeans.from_centers",
-        "MiniBatchKMeans",
-        "BisectingKMeans",
-        "k_means",
-        "kmeans_plusplus",
-        "load",
-        "show_config",
-    ],
-)
+PUBLIC = [name for name in kmeans_c.__all__ if name not in ("ConvergenceWarning", "NotFittedError", "__version__")]
+PUBLIC += ["KMeans.from_centers", *(f"metrics.{name}" for name in metrics.__all__)]
+PUBLIC += [f"plot.{name}" for name in plot.__all__]
+
+
+@pytest.mark.parametrize("name", sorted(set(PUBLIC) - {"metrics"}))
 def test_docstring_examples(name):
     examples = doctest.DocTestParser().get_doctest(attrgetter(name)(kmeans_c).__doc__, {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
+    pyplot.close("all")
     assert attempted
     assert not failed
 

@@ -9,6 +9,7 @@ from kmeans_c._core.bindings import simd_level, supported_levels
 FILES = [
     str(Path(__file__).with_name(f"test_{name}.py")) for name in ("promises", "lloyd", "numbers", "seeding", "cosine")
 ]
+FILES += [str(Path(__file__).with_name("test_metrics.py::test_silhouettes_of_hard_rows"))]
 FILES += [str(Path(__file__).with_name("test_refine.py::test_more_refinement_never_ends_higher"))]
 FILES += [str(Path(__file__).with_name("test_errors.py::test_one_value_that_is_not_finite_is_found_on_every_path"))]
 

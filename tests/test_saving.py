@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, bits, blobs
 from scipy import sparse
 
-from kmeans_c import BisectingKMeans, KMeans, MiniBatchKMeans, NotFittedError, load
+from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans, NotFittedError, load
 
 SAVED = Path(__file__).with_name("saved")
 X = blobs(400, 3, 4)
@@ -44,6 +44,7 @@ def rewrite(path, header=(), **changes):
         MiniBatchKMeans(4, batch_size=50, max_no_improvement=None, max_iter=2, random_state=2**64 - 1),
         BisectingKMeans(5, bisecting_strategy="largest_cluster"),
         BisectingKMeans(1),
+        ISODATA(2, min_size=9, random_state=0),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -109,6 +110,8 @@ def test_the_files_of_format_1_still_open():
     assert_allclose(np.sort(streamed.partial_fit([[3.0], [13]]).cluster_centers_[:, 0]), [5 / 3, 35 / 3])
     assert streamed.n_steps_ == 3
     assert bisected.cluster_centers_[bisected.predict([[2], [9], [26], [99]]), 0].tolist() == [0.5, 10.5, 10.5, 50.5]
+    found = load(SAVED / "format1-isodata.npz")
+    assert (found.n_clusters_, found.min_distance_, sorted(found.cluster_centers_[:, 0])) == (3, 3, [0.5, 10.5, 50.5])
 
 
 def test_a_failed_save_leaves_the_earlier_file(path, monkeypatch):

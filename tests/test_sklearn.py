@@ -9,7 +9,7 @@ import pytest
 from oracle import bits, blobs
 
 import kmeans_c
-from kmeans_c import BisectingKMeans, KMeans, MiniBatchKMeans
+from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans
 
 sklearn = pytest.importorskip("sklearn")
 
@@ -25,15 +25,18 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 X = blobs(300, 3, 4, spread=0.3)
 
 
-def not_for_random_starts(_):
+def excused_checks(estimator):
     reason = "Repeating rows changes the random draws, as it does in scikit-learn's own k-means."
-    return {f"check_sample_weight_equivalence_on_{storage}_data": reason for storage in ("dense", "sparse")}
+    excused = {f"check_sample_weight_equivalence_on_{storage}_data": reason for storage in ("dense", "sparse")}
+    if isinstance(estimator, ISODATA):
+        excused["check_clustering"] = "It takes n_clusters for a limit, where here it is the start."
+    return excused
 
 
 @pytest.mark.filterwarnings("ignore::kmeans_c.ConvergenceWarning")  # some checks have few distinct rows
 @estimator_checks.parametrize_with_checks(
-    [kind() for kind in KINDS] + [KMeans(3, metric="cosine"), MiniBatchKMeans(3, metric="cosine")],
-    expected_failed_checks=not_for_random_starts,
+    [kind() for kind in KINDS] + [KMeans(3, metric="cosine"), MiniBatchKMeans(3, metric="cosine"), ISODATA()],
+    expected_failed_checks=excused_checks,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -62,6 +65,7 @@ def test_scikit_learns_own_tests_pass_on_our_classes(run_python):
     script = """
         import pytest
         modules = [f"sklearn.cluster.tests.test_{name}" for name in ("k_means", "bisect_k_means")]
+        modules.append("sklearn.metrics.cluster.tests.test_unsupervised")
         options = ["-q", "-p", "sklearn_swap", "-p", "no:cacheprovider", "--pyargs"]
         print("exit code", int(pytest.main(options + modules)))
     """

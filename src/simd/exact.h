@@ -127,14 +127,7 @@ static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t 
     }
 }
 
-/* Knuth's two-sum. Returns what the addition rounded away. */
-INLINE doubles add_exactly(doubles *sum, doubles term) {
-    const doubles before = *sum, after = before + term, taken = after - before;
-    *sum = after;
-    return (before - (after - taken)) + (term - taken);
-}
-
-/* Adds weight * row to `sums` and what that rounds away to `errors`, for a
+/* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a
  * multiple of eight columns. Returns the size of what it added. */
 static double accumulate(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors) {
@@ -142,53 +135,14 @@ static double accumulate(const double *row, double weight, ptrdiff_t columns, do
     for (ptrdiff_t done = 0; done < columns; done += STREAMS)
         UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
             ptrdiff_t at = done + v * WIDE_LANES;
-            doubles term = load_doubles(row + at) * weight, sum = load_doubles(sums + at);
-            doubles lost = add_exactly(&sum, term);
-            store_doubles(sums + at, sum);
+            doubles term = load_doubles(row + at) * weight, before = load_doubles(sums + at);
+            doubles after = before + term, taken = after - before;
+            doubles lost = (before - (after - taken)) + (term - taken);
+            store_doubles(sums + at, after);
             store_doubles(errors + at, load_doubles(errors + at) + lost);
             sizes[v] += magnitude(term);
         }
     return total_streams(sizes);
-}
-
-/* The next run of eight columns that has a bit in the word, which loses those bits. */
-INLINE int take_run(uint64_t *word) {
-    const int first = __builtin_ctzll(*word) & -STREAMS;
-    *word &= ~((uint64_t)0xff << first);
-    return first;
-}
-
-/* These two pass over a sparse centre. A value with no bit in `marks` must be zero. */
-static void scale_marked(double *values, const uint64_t *marks, ptrdiff_t columns, double factor) {
-    for (ptrdiff_t done = 0; done + 64 <= columns; done += 64)
-        for (uint64_t word = marks[done / 64]; word;) {
-            double *run = values + done + take_run(&word);
-            UNROLLED for (int i = 0; i < STREAMS; i += WIDE_LANES) store_doubles(run + i, load_doubles(run + i) * factor);
-        }
-    for (ptrdiff_t i = columns & -64; i < columns; i++) values[i] *= factor;
-}
-
-/* Returns the number of non-zeros. Their squares go into eight two-sums, each with its error. */
-static ptrdiff_t square_marked(const double *values, const uint64_t *marks, ptrdiff_t columns, double *sums_out,
-                               double *errors_out) {
-    doubles sums[STREAM_VECTORS] = {{0}}, errors[STREAM_VECTORS] = {{0}};
-    longs counts = {0};
-    double last[64] = {0};
-    memcpy(last, values + (columns & -64), (columns & 63) * sizeof *last);
-    for (ptrdiff_t done = 0; done < columns; done += 64)
-        for (uint64_t word = marks[done / 64]; word;) {
-            const double *run = (done + 64 <= columns ? values + done : last) + take_run(&word);
-            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
-                const doubles value = load_doubles(run + v * WIDE_LANES);
-                errors[v] += add_exactly(&sums[v], value * value);
-                counts -= (longs)(value != 0);
-            }
-        }
-    memcpy(sums_out, sums, sizeof sums);
-    memcpy(errors_out, errors, sizeof errors);
-    ptrdiff_t count = 0;
-    for (int lane = 0; lane < WIDE_LANES; lane++) count += counts[lane];
-    return count;
 }
 
 static void mark_nonzeros(const double *values, ptrdiff_t count, uint64_t *bits) {

@@ -16,8 +16,6 @@
         .to_unit = to_unit,                   \
         .group_to_unit = group_to_unit,       \
         .accumulate = accumulate,             \
-        .scale_marked = scale_marked,         \
-        .square_marked = square_marked,       \
         .mark_nonzeros = mark_nonzeros,       \
         .narrow = narrow,                     \
         .clamp_length = clamp_length,         \

@@ -56,9 +56,6 @@ typedef struct {
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
-    void (*scale_marked)(double *values, const uint64_t *marks, ptrdiff_t columns, double factor);
-    ptrdiff_t (*square_marked)(const double *values, const uint64_t *marks, ptrdiff_t columns, double *sums,
-                               double *errors);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
 
     /* narrow.h */
