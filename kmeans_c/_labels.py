@@ -33,7 +33,8 @@ def number_labels(labels: Any, rows: int) -> tuple[Array, int]:
     check_present(labels, array)
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() < rows:
         numbers = np.cumsum(np.bincount(array.astype(np.intp, copy=False)) > 0, dtype=np.int32) - 1
-        return numbers[array], int(numbers[-1]) + 1
+        k = int(numbers[-1]) + 1
+        return np.require(array, np.int32, ["C", "A"]) if k == len(numbers) else numbers[array], k
     if array.dtype == object:
         seen: dict[Any, int] = {}
         return np.array([seen.setdefault(label, len(seen)) for label in array], np.int32), len(seen)

@@ -53,12 +53,12 @@ def check_range(data: Data, threads: int) -> None:
 
 def take_moments(data: Data, labels: Array, k: int, threads: int, *, by_column: bool = False) -> Moments:
     rows, columns = data.matrix.shape
-    means, squares, column_squares = np.empty((k, columns)), np.empty(rows), np.zeros((k * by_column, columns))
+    weights, means, squares = np.empty(k), np.empty((k, columns)), np.empty(rows)
+    column_squares = np.zeros((k * by_column, columns))
     try:
-        bindings.take_moments(data, labels, means, squares, column_squares if by_column else None, threads)
+        bindings.take_moments(data, labels, weights, means, squares, column_squares if by_column else None, threads)
     except bindings.BadValues as error:
         raise explain(error, data) from None
-    weights = np.bincount(labels, data.weights, k).astype(np.float64)
     return Moments(data, labels, weights, means, squares, column_squares)
 
 

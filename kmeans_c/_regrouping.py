@@ -27,7 +27,7 @@ def find_tiny(moments: Moments, limits: Limits) -> Array:
     """At most half are dropped at a time, as the rest may grow by their rows."""
     weights = moments.weights
     lightest = np.argsort(weights, kind="stable")[: max(len(weights) // 2, np.count_nonzero(weights == 0))]
-    return lightest[(weights[lightest] < limits.weight) | (weights[lightest] == 0)]
+    return np.asarray(lightest[(weights[lightest] < limits.weight) | (weights[lightest] == 0)])
 
 
 def find_outliers(moments: Moments, limits: Limits, tiny: Array, threads: int) -> Array:

@@ -5,10 +5,6 @@ from kmeans_c._core.job cimport Job, Scratch
 from kmeans_c._core.rows cimport Rows
 
 
-cdef enum:
-    BAND_PANEL = 8
-
-
 cdef struct Posting:
     double value
     int32_t slot  # of its row in the band
@@ -25,6 +21,8 @@ cdef struct Band:
     double* norms  # squared
     double* slabs  # dense rows, transposed SLAB at a time
     Scratch values
+    double scale  # unless it is 0, the slabs are float32, twice as wide, and scaled by this
+    Scratch singles
     Posting* postings  # sparse rows, by column
     Span* spans  # of each column's postings
     Centres pivots  # for each thread: a sparse row in the form that the reference distance needs

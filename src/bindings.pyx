@@ -261,16 +261,17 @@ def transform(data, centres, distances, int threads):
     call.finish()
 
 
-def take_moments(data, labels, means, squares, column_squares, int threads):
+def take_moments(data, labels, weights, means, squares, column_squares, int threads):
     cdef Call call = Call(threads)
     cdef rows.Matrix matrix = view_data(data)
     cdef const int32_t* given = <const int32_t*>address(labels)
+    cdef double* weights_out = <double*>address(weights)
     cdef double* means_out = <double*>address(means)
     cdef double* squares_out = <double*>address(squares)
     cdef double* columns_out = <double*>address(column_squares)
     cdef Py_ssize_t k = len(means)
     with nogil:
-        moments.take_moments(&call.job, &matrix, given, k, means_out, squares_out, columns_out)
+        moments.take_moments(&call.job, &matrix, given, k, weights_out, means_out, squares_out, columns_out)
     call.finish()
 
 

@@ -40,7 +40,7 @@ cdef void list_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     list_moves(&(<Work*>context).sums, block, (<Work*>context).labels)
 
 
-cdef void find_means(Work* work) noexcept nogil:
+cdef void find_means(Work* work, double* weights) noexcept nogil:
     cdef void* mark = work.job.allocations
     cdef Py_ssize_t j
     cdef Tally tally
@@ -50,11 +50,12 @@ cdef void find_means(Work* work) noexcept nogil:
     if work.job.status == OK:
         apply_moves(&work.sums)
         move_to_means(&work.sums)
-    # The means of unit rows came out at unit length.
-    for j in range(work.centres.count if work.rows.data.cosine and work.job.status == OK else 0):
+    for j in range(work.centres.count if work.job.status == OK else 0):
         tally = merged_tally(&work.sums, j)
-        if tally.count:
-            scale_centre(&work.centres, j, work.sums.masses[j] / (tally.weight.sum + tally.weight.error))
+        weights[j] = tally.weight.sum + tally.weight.error
+        # The means of unit rows came out at unit length.
+        if work.rows.data.cosine and tally.count:
+            scale_centre(&work.centres, j, work.sums.masses[j] / weights[j])
             finish_centre(&work.centres, j)
     free_since(work.job, mark)
 
@@ -88,8 +89,8 @@ cdef void column_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         memset(present, 0, work.centres.columns * sizeof(double))
 
 
-cdef Status take_moments(Job* job, const Matrix* data, const int32_t* labels, Py_ssize_t k, double* means,
-                         double* squares, double* column_squares) noexcept nogil:
+cdef Status take_moments(Job* job, const Matrix* data, const int32_t* labels, Py_ssize_t k, double* weights,
+                         double* means, double* squares, double* column_squares) noexcept nogil:
     """`squares` gets each row's squared distance from its mean.
 
     `column_squares` is NULL, or zeros that get each cluster's weighted sum of squares in each column.
@@ -104,7 +105,7 @@ cdef Status take_moments(Job* job, const Matrix* data, const int32_t* labels, Py
     work.labels = <int32_t*>allocate(job, data.count, sizeof(int32_t))  # a tile reads past their end
     if job.status == OK:
         memcpy(work.labels, labels, data.count * sizeof(int32_t))
-        find_means(&work)
+        find_means(&work, weights)
     for j in range(k if job.status == OK else 0):
         check_range(job, &work.centres, j)
     check_scale(job, &work.rows, &work.centres)

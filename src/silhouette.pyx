@@ -7,11 +7,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.band cimport BAND_PANEL, Band, band_distances, load_band, open_band
+from kmeans_c._core.band cimport Band, band_distances, load_band, open_band
 from kmeans_c._core.job cimport OK, Job, Scratch, Status, allocate, allocate_scratch, free_since, own
 from kmeans_c._core.rows cimport Matrix, Rows, open_rows, pick_rows, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
-from kmeans_c._core.tiles cimport padded, pieces, tiles
+from kmeans_c._core.tiles cimport GROUP, padded, pieces, tiles
 
 
 cdef enum:
@@ -88,7 +88,7 @@ cdef void rows_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     share.first_ended = -1
     memset(share.tail, 0, work.band.count * sizeof(double))
     while first < end and not stopped(work.job, thread):
-        count = min(BAND_PANEL, end - first)
+        count = min(GROUP, end - first)
         band_distances(&work.band, first, count, distances, thread)
         for i in range(count):
             add_row(work, share, first + i, distances + i * work.band.width)
@@ -113,7 +113,7 @@ cdef void sweep_band(Work* work, Py_ssize_t first) noexcept nogil:
         if j + 1 == work.band.count or ends_cluster(work, first + j):
             work.segments += 1
             work.cuts[work.segments] = j + 1
-    work.task_rows = padded(max(pieces(left, MOST_TASKS), FEWEST_ROWS), BAND_PANEL)
+    work.task_rows = padded(max(pieces(left, MOST_TASKS), FEWEST_ROWS), GROUP)
     cdef Py_ssize_t tasks = pieces(left, work.task_rows)
     run_tasks(work.job, rows_task, work, tasks, left * work.band.count * (2 + work.rows.mean_length / 8))
     for j in range(tasks if work.job.status == OK else 0):
@@ -133,7 +133,7 @@ cdef Status sum_distances(Job* job, const Matrix* data, const Silhouette* silhou
     work.sums = <double*>allocate(job, data.count, sizeof(double))
     work.cuts = <Py_ssize_t*>allocate(job, width + 1, sizeof(Py_ssize_t))
     work.shares = <Share*>allocate(job, tasks, sizeof(Share))
-    work.distances = allocate_scratch(job, BAND_PANEL * width, sizeof(double))
+    work.distances = allocate_scratch(job, GROUP * width, sizeof(double))
     cdef double* room = <double*>allocate(job, 3 * tasks * width, sizeof(double))
     for i in range(tasks if job.status == OK else 0):
         work.shares[i] = Share(-1, room + 3 * i * width, room + (3 * i + 1) * width, room + (3 * i + 2) * width)

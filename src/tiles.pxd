@@ -58,6 +58,7 @@ cdef extern from "tiles.h" nogil:
         ptrdiff_t (*list_within)(const float*, float, const float*, ptrdiff_t, int32_t*) noexcept nogil
         ptrdiff_t (*list_changed)(const int32_t*, const int32_t*, ptrdiff_t, int32_t*) noexcept nogil
         void (*distance_table)(const double*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t) noexcept nogil
+        void (*add_single_squares)(const float*, ptrdiff_t, ptrdiff_t, const float*, double*, ptrdiff_t) noexcept nogil
         void (*sparse_dots)(const double*, const int32_t*, ptrdiff_t, const double*, double*) noexcept nogil
         double (*add_both_ways)(const double*, ptrdiff_t, const double*, double, double*) noexcept nogil
 

@@ -53,7 +53,7 @@ def test_silhouettes_of_hard_rows(X, storage, k, seed):
     labels = np.random.default_rng(seed).integers(k, size=len(X))
     assume(1 < len(set(labels)) < len(X))
     expected = true_silhouettes(np.sqrt(squared_distances(X, X)), labels)
-    assert_allclose(silhouette_samples(storage(X), labels), expected, atol=1e-7 if X.dtype == np.float32 else 1e-8)
+    assert_allclose(silhouette_samples(storage(X), labels), expected, atol=2e-6 if X.dtype == np.float32 else 1e-8)
 
 
 @each_storage
@@ -63,6 +63,15 @@ def test_scores_across_bands_on_any_number_of_threads(storage, rows, columns, k)
     for score, expected in zip(SCORES, true_scores(X, labels), strict=True):
         values = {score(storage(X), labels, n_jobs=n_jobs) for n_jobs in (1, 2, 5)}
         assert list(values) == [pytest.approx(expected, rel=1e-10)]
+
+
+@pytest.mark.parametrize(("scale", "outlier"), [(1, 0), (1e-40, 0), (1e30, 0), (1e-10, 1e15), (1e-20, 1e30)])
+def test_long_float32_rows_of_any_size(scale, outlier):
+    X, labels = labelled(600, 333, 4)
+    X = np.float32(X * scale)
+    X[0], labels[0] = outlier, 9
+    expected = true_silhouettes(np.sqrt(squared_distances(X, X)), labels)
+    assert_allclose(silhouette_samples(X, labels), expected, atol=2e-7)
 
 
 @each_storage

@@ -6,34 +6,35 @@
 #include "sparse.h"
 #include "transform.h"
 
-#define DEFINE_LEVEL(level)                   \
-    const Tiles tiles_##level = {             \
-        .name = #level,                       \
-        .lanes = LANES,                       \
-        .widen = widen,                       \
-        .squared_distance = squared_distance, \
-        .squared_norm = squared_norm,         \
-        .to_unit = to_unit,                   \
-        .group_to_unit = group_to_unit,       \
-        .accumulate = accumulate,             \
-        .mark_nonzeros = mark_nonzeros,       \
-        .narrow = narrow,                     \
-        .clamp_length = clamp_length,         \
-        .narrow_dots = narrow_dots,           \
-        .screen = screen,                     \
-        .screen_pairs = screen_pairs,         \
-        .list_contenders = list_contenders,   \
-        .rank_scores = rank_scores,           \
-        .add_gains = add_gains,               \
-        .group_bounds = group_bounds,         \
-        .ranking_bounds = ranking_bounds,     \
-        .grow_bounds = grow_bounds,           \
-        .least_bounds = least_bounds,         \
-        .list_within = list_within,           \
-        .list_changed = list_changed,         \
-        .distance_table = distance_table,     \
-        .sparse_dots = sparse_dots,           \
-        .add_both_ways = add_both_ways,       \
+#define DEFINE_LEVEL(level)                       \
+    const Tiles tiles_##level = {                 \
+        .name = #level,                           \
+        .lanes = LANES,                           \
+        .widen = widen,                           \
+        .squared_distance = squared_distance,     \
+        .squared_norm = squared_norm,             \
+        .to_unit = to_unit,                       \
+        .group_to_unit = group_to_unit,           \
+        .accumulate = accumulate,                 \
+        .mark_nonzeros = mark_nonzeros,           \
+        .narrow = narrow,                         \
+        .clamp_length = clamp_length,             \
+        .narrow_dots = narrow_dots,               \
+        .screen = screen,                         \
+        .screen_pairs = screen_pairs,             \
+        .list_contenders = list_contenders,       \
+        .rank_scores = rank_scores,               \
+        .add_gains = add_gains,                   \
+        .group_bounds = group_bounds,             \
+        .ranking_bounds = ranking_bounds,         \
+        .grow_bounds = grow_bounds,               \
+        .least_bounds = least_bounds,             \
+        .list_within = list_within,               \
+        .list_changed = list_changed,             \
+        .distance_table = distance_table,         \
+        .add_single_squares = add_single_squares, \
+        .sparse_dots = sparse_dots,               \
+        .add_both_ways = add_both_ways,           \
     }
 #define EXPAND_LEVEL(level) DEFINE_LEVEL(level)
 

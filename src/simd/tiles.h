@@ -94,6 +94,8 @@ typedef struct {
     /* transform.h */
     void (*distance_table)(const double *rows, ptrdiff_t count, ptrdiff_t columns,
                            const double *centres, double *out, ptrdiff_t stride);
+    void (*add_single_squares)(const float *rows, ptrdiff_t row_stride, ptrdiff_t columns, const float *centres,
+                               double *out, ptrdiff_t stride);
     void (*sparse_dots)(const double *values, const int32_t *columns, ptrdiff_t count,
                         const double *centres, double *out);
     double (*add_both_ways)(const double *distances, ptrdiff_t count, const double *weights, double weight,
