@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from kmeans_c import KMeans, plot
 
 X, _ = make_blobs(300, random_state=1)
-plot.steps(KMeans(3, init=[[-9, 2], [-5, 3], [-2, -8]]), X)[0, 0].figure.savefig("steps.png", dpi=80)
+plot.steps(KMeans(3, init=[[-10, 4], [-5, -1], [1, 0]]), X)[0, 0].figure.savefig("steps.png", dpi=80)
 plot.regions(KMeans(3, random_state=0).fit(X), X).figure.savefig("regions.png", dpi=80)
 
 # Every boundary is straight, and lies halfway between two centres, whatever the groups' widths and shapes.

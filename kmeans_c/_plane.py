@@ -18,7 +18,7 @@ POWER_STEPS = 12
 
 def divide_rows(rows: Any, sizes: Any) -> Any:
     sizes = (sizes.toarray() if sparse.issparse(sizes) else sizes).ravel()
-    return sparse.diags(1 / np.where(sizes > 0, sizes, 1)).tocsr() @ rows
+    return sparse.csr_array(sparse.diags(1 / np.where(sizes > 0, sizes, 1))) @ rows
 
 
 def as_points(data: Data, rows: Any) -> Any:

@@ -5,6 +5,7 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, blobs, grid_of_groups, lloyd
+from scipy import sparse
 
 from kmeans_c import BisectingKMeans, KMeans, metrics, plot, select_k
 from kmeans_c._data import check_data
@@ -40,6 +41,14 @@ def test_wide_rows_are_drawn_on_their_principal_components(storage):
     rows = blobs(300, 30, 3) + 1e6
     drawn = points(plot.clusters(KMeans(3).fit(rows), storage(rows)), 0)
     assert_allclose(np.linalg.norm(drawn, axis=0), np.linalg.svd(rows - rows.mean(axis=0))[1][:2], rtol=1e-6)
+
+
+def test_a_cosine_models_rows_are_drawn_at_unit_length():
+    rows = blobs(300, 5, 3)
+    model = KMeans(3, metric="cosine").fit(rows)
+    expected = points(plot.clusters(model, rows / np.linalg.norm(rows, axis=1, keepdims=True)), 0)
+    for storage in [*STORAGES, sparse.csr_matrix]:
+        assert_allclose(points(plot.regions(model, storage(rows * 1e200)), 0), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("model", [KMeans(7), KMeans(7, metric="cosine"), BisectingKMeans(7)], ids=str)
