@@ -22,7 +22,7 @@ test-bare: .venv/bare/installed
 lint: .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd kmeans_c/*.pxd tests/cython/*.pyx examples/consumer/*.pyx
 	$(BIN)/mypy
 
 bench: .venv/bench.installed

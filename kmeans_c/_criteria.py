@@ -1,4 +1,4 @@
-"""The two ways to choose k that read a whole curve of inertias: the elbow, and the gap statistic."""
+"""What a whole curve over k says: the elbow, the gap statistic, and whether Calinski-Harabasz has a peak."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,12 @@ from ._moments import take_moments
 REFERENCES = 10
 REFERENCE_ROWS = 2000  # or 20 for each cluster, if that is more
 REFERENCE_COLUMNS = 256
+
+
+def lacks_peak(scores: Array) -> bool:
+    """Calinski-Harabasz rises with k whatever the groups, if the rows lie along one line or few share a cluster."""
+    scores = scores[~np.isnan(scores)]
+    return len(scores) > 0 and bool(scores[-1] >= 0.8 * scores.max())
 
 
 def find_elbow(ks: Array, inertias: Array, total: float) -> int:

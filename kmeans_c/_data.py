@@ -15,9 +15,6 @@ from ._core import bindings
 Array: TypeAlias = NDArray[Any]
 Table: TypeAlias = Any  # an array, nested lists, a data frame or a SciPy sparse matrix
 
-MOST_DENSE_COLUMNS = 2**26  # the int16 screen's sums must fit 32 bits
-MOST_SPARSE_COLUMNS = 2**31 - 1
-LEAST_WEIGHT = 1e-150  # of the greatest
 MISSING = "Drop or impute missing values first."
 
 
@@ -200,13 +197,13 @@ def check_data(X: Table) -> Data:
     columns = None
     if type(X) is not np.ndarray:
         if sparse.issparse(X):
-            check_shape(X.shape, MOST_SPARSE_COLUMNS)
+            check_shape(X.shape, bindings.MOST_SPARSE_COLUMNS)
             return Data(from_sparse(X))
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             columns = list(X.columns)
             X = from_frame(X, columns)
     array = to_numbers(X, "X")
-    check_shape(array.shape, MOST_DENSE_COLUMNS)
+    check_shape(array.shape, bindings.MOST_DENSE_COLUMNS)
     return Data(in_native_order(array), columns)
 
 
@@ -249,18 +246,15 @@ def check_weights(sample_weight: Any, count: int, may_be_void: bool = False) -> 
     weights = np.full(count, weights) if weights.ndim == 0 else in_native_order(weights)
     if weights.shape != (count,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(count,)}: give one weight for each row.")
-    least, most = weights.min(), weights.max()
-    if not np.isfinite(least) or not np.isfinite(most):
+    found = bindings.weigh(weights)
+    if not found["finite"]:
         check_finite(weights, "sample_weight")
-    if least < 0:
+    if (least := found["least"]) < 0:
         raise ValueError(f"Negative values in data passed to sample_weight: {least} in row {weights.argmin()}.")
-    if most == 0 and not may_be_void:
+    if found["most"] == 0 and not may_be_void:
         raise ValueError("Every weight in sample_weight is zero. At least one row must count.")
-    # Products with such a weight would lose their digits to underflow.
-    if least < most * LEAST_WEIGHT and (negligible := (weights > 0) & (weights < most * LEAST_WEIGHT)).any():
-        weights = np.where(negligible, 0.0, weights)
-    if 1e-9 < most < 1e9 or most == 0:
+    if found["usable"]:
         return weights, 1.0
-    # A power of two keeps weighted sums in range, and changes no digit.
-    exponent = int(np.frexp(most)[1]) - 1
-    return np.ldexp(weights, -exponent), 2.0**exponent
+    settled = np.empty(count)
+    bindings.settle_weights(weights, found, settled)
+    return settled, found["unit"]

@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
+from ._core.bindings import MOST_TRIALS
 from ._data import Array, Table, check_data, explain
 from ._kmeans import KMeans
 from ._metric import prepare
 from ._parameters import Init, Metric, RandomSource, Refine
 from ._threads import count_threads
-
-MOST_TRIALS = 4096
 
 
 def k_means(

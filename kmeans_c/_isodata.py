@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
+from ._criteria import lacks_peak
 from ._data import Array, Data, Table, check_data
 from ._fitting import Fitted, run_fit
 from ._metric import prepare
@@ -15,7 +16,8 @@ from ._moments import calinski_harabasz, check_range, take_moments
 from ._parameters import DEFAULT_CAP, Init, RandomSource, Settings
 from ._regrouping import Limits, find_outliers, find_tiny, merge_close, split_wide
 from ._reports import ROUND_LINES, Reporter, reporting
-from ._starts import check_start
+from ._silhouette import average, by_core
+from ._starts import check_start, is_given
 from ._threads import count_threads
 
 PILOT_KS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 91, 128)
@@ -28,6 +30,14 @@ THRESHOLDS = ("max_std", "min_distance", "min_size")
 TINY = 0.05  # of the mean cluster's weight
 
 
+def choose_trial(sample: Data, trials: list[Fitted], threads: int) -> Array:
+    """The labels of the fit with the top Calinski-Harabasz score or, if that has no peak, the top silhouette."""
+    scores = [calinski_harabasz(take_moments(sample, fit.labels, len(fit.centres), threads)) for fit in trials]
+    if lacks_peak(np.array(scores)):
+        scores = [average(sample, by_core(sample, fit.labels, len(fit.centres), threads)) for fit in trials]
+    return trials[np.argmax(scores)].labels
+
+
 def typical_cluster(data: Data, settings: Settings) -> tuple[float, int]:
     """The median of the clusters' greatest standard deviations, and their number, in the best of some trial fits."""
     rows = np.flatnonzero(data.scaled_weights())
@@ -36,15 +46,13 @@ def typical_cluster(data: Data, settings: Settings) -> tuple[float, int]:
     sample = data if len(rows) == data.matrix.shape[0] else data.take(rows)
     settings = settings._replace(start="k-means++", runs=1, refine="glance")
 
-    def score(k: int) -> tuple[float, int, Array]:
-        labels = run_fit(sample, k, settings).labels
-        moments = take_moments(sample, labels, k, settings.threads)
-        return calinski_harabasz(moments) if np.count_nonzero(moments.weights) > 1 else 0, -k, labels
-
-    # With very few rows in each cluster, the score rises whatever the groups.
-    trials = (score(k) for k in PILOT_KS if k <= min(1.5 * len(rows) ** 0.5, len(rows) - 1))
-    _, minus_k, labels = max(trials, default=(0, -1, np.zeros(len(rows), np.int32)))
-    moments = take_moments(sample, labels, -minus_k, settings.threads, by_column=True)
+    # With very few distinct rows in each cluster, or a few that hold its weight, any score rises whatever the groups.
+    weights, direction = sample.scaled_weights(), np.random.default_rng(0).random(sample.matrix.shape[1])
+    distinct = min(len(np.unique(sample.matrix @ direction)), weights.sum() ** 2 / (weights @ weights))
+    trials = [run_fit(sample, k, settings) for k in PILOT_KS if k <= min(1.5 * distinct**0.5, distinct - 1)]
+    trials = [trial for trial in trials if trial.used > 1]
+    best = choose_trial(sample, trials, settings.threads) if trials else np.zeros(len(rows), np.int32)
+    moments = take_moments(sample, best, int(best.max()) + 1, settings.threads, by_column=True)
     used = moments.weights > 0
     return float(np.median(np.sqrt(moments.column_squares.max(axis=1)[used] / moments.weights[used]))), int(used.sum())
 
@@ -62,7 +70,7 @@ class ISODATA(CentreModel):
     Parameters
     ----------
     n_clusters : int, default=8
-        The number to start from.
+        The number to start from, if the rows and `max_clusters` allow so many.
     max_std : "auto" or float, default="auto"
         A cluster is split if its standard deviation in some column is greater. "auto" is 1.5 times a typical cluster's
         or, if `min_distance` is given, two thirds of that.
@@ -143,13 +151,13 @@ class ISODATA(CentreModel):
         """Cluster the rows of X. The parameters are those of `KMeans.fit`."""
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X), sample_weight, "euclidean", threads)
-        k, source = parameters.check_clusters(self.n_clusters, data), parameters.check_random_state(self.random_state)
+        (k, most), source = self._check_counts(data), parameters.check_random_state(self.random_state)
         rounds, tol = parameters.check_count("max_iter", self.max_iter), parameters.check_amount("tol", self.tol)
         start, _ = check_start(self.init, 1, k, data, source, 1, data.matrix.shape[0])
         caps = DEFAULT_CAP, DEFAULT_CAP
         settings = Settings(start, 1, parameters.draw_seed(source), 300, tol, None, "auto", caps, threads)
         check_range(data, threads)  # before a sample is drawn, so that an error names the right row
-        limits = self._find_limits(data, k, settings)
+        limits = self._find_limits(data, most, settings)
         with reporting(self, ROUND_LINES, rounds, data.inertia, "round") as reporter:
             found, done, converged = regroup(data, k, settings, limits, rounds, reporter)
         self.labels_, self.inertia_ = self._assign(data, found.centres, None, True)  # outliers count in the inertia
@@ -159,11 +167,18 @@ class ISODATA(CentreModel):
         self._remember_columns(data)
         return self
 
-    def _find_limits(self, data: Data, k: int, settings: Settings) -> Limits:
-        std, distance, size = (check_threshold(name, getattr(self, name)) for name in THRESHOLDS)
+    def _check_counts(self, data: Data) -> tuple[int, int]:
+        """The number of clusters to start from, and the most."""
         most = data.counted_rows()
         if self.max_clusters is not None:
-            most = min(most, parameters.check_count("max_clusters", self.max_clusters, least=k))
+            most = min(most, parameters.check_count("max_clusters", self.max_clusters))
+        k = parameters.check_count("n_clusters", self.n_clusters)
+        if is_given(self.init) and k > most:
+            raise ValueError(f"init has n_clusters={k} centres, but max_clusters and the rows allow only {most}.")
+        return min(k, most), most
+
+    def _find_limits(self, data: Data, most: int, settings: Settings) -> Limits:
+        std, distance, size = (check_threshold(name, getattr(self, name)) for name in THRESHOLDS)
         automatic = std is None and distance is None
         width, count = typical_cluster(data, settings) if automatic or size is None else (0, 1)
         if std is None:

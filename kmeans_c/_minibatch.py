@@ -200,7 +200,7 @@ class MiniBatchKMeans(CentreModel):
 
     def _begin(self, data: Data, threads: int) -> tuple[Data, Array | None, Stream]:
         """The rows to learn from, the start if they are enough for one, and the stream."""
-        k = parameters.check_count("n_clusters", self.n_clusters, parameters.MOST_CLUSTERS)
+        k = parameters.check_count("n_clusters", self.n_clusters, bindings.MOST_CLUSTERS)
         if hasattr(self, "n_features_in_"):
             self._check_columns(data, self.n_features_in_)
         needed = 1 if is_given(self.init) else k

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._core import bindings
 from ._data import Array, Data
 
 RandomSource: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
@@ -17,8 +18,7 @@ Refine: TypeAlias = Literal["auto", "thorough"] | None
 Metric: TypeAlias = Literal["euclidean", "cosine"]
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "full")
-DEFAULT_CAP = 256.0 * 2**20
-MOST_CLUSTERS = 2**30
+DEFAULT_CAP = float(bindings.DEFAULT_CAP)
 
 
 class Settings(NamedTuple):
@@ -85,7 +85,7 @@ def check_refine(value: Any) -> str | None:
 
 
 def check_clusters(n_clusters: Any, data: Data) -> int:
-    k, rows = check_count("n_clusters", n_clusters, MOST_CLUSTERS), data.matrix.shape[0]
+    k, rows = check_count("n_clusters", n_clusters, bindings.MOST_CLUSTERS), data.matrix.shape[0]
     if rows < k:
         raise ValueError(f"There are too few rows: n_samples={rows} should be >= n_clusters={k}.")
     return k

@@ -19,6 +19,7 @@ from ._parameters import Metric, RandomSource
 from ._tables import figure, tabulate
 from ._threads import count_threads
 
+USUAL_KS = range(2, 11)
 TITLES = {
     "silhouette": "silhouette",
     "calinski_harabasz": "Calinski-Harabasz",
@@ -100,7 +101,13 @@ class Selection:
 def check_ks(ks: Any, data: Data) -> Array:
     if not isinstance(ks, Iterable):
         raise parameters.refuse("ks", ks, "the numbers of clusters to try, such as range(2, 11)")
-    distinct = {parameters.check_count("ks", k, data.counted_rows()) for k in ks}
+    if ks is USUAL_KS:
+        ks = ks[: max(1, data.counted_rows() - 2)]
+    distinct = set()
+    for k in ks:
+        if not parameters.is_integer(k) or not 1 <= k <= data.counted_rows():
+            raise ValueError(f"Each k in ks must be an integer from 1 to the {data.counted_rows()} rows, not {k!r}.")
+        distinct.add(int(k))
     if not distinct:
         raise parameters.refuse("ks", ks, "at least one number of clusters")
     return np.array(sorted(distinct))
@@ -121,6 +128,12 @@ def score_model(data: Data, model: KMeans, order: Array, sample_size: int, threa
     return [*errors, silhouette, calinski_harabasz(moments), davies_bouldin(moments, threads)]
 
 
+def decide(choices: dict[str, int], calinski_harabasz: Array) -> str:
+    """The criterion that "auto" follows."""
+    overruled = _criteria.lacks_peak(calinski_harabasz) and choices["elbow"] == choices["silhouette"]
+    return "silhouette" if overruled and choices["elbow"] != choices["calinski_harabasz"] else "calinski_harabasz"
+
+
 def write_notes(result: Selection, rows: int) -> list[str]:
     notes, ks, best = [], result.ks, result.best_k
     if others := [f"{TITLES[name]} prefers {k}" for name, k in result.choices.items() if k != best]:
@@ -138,7 +151,7 @@ def write_notes(result: Selection, rows: int) -> list[str]:
 
 def select_k(
     X: Table,
-    ks: Iterable[int] = range(2, 11),
+    ks: Iterable[int] = USUAL_KS,
     *,
     criterion: str = "auto",
     random_state: RandomSource = None,
@@ -155,9 +168,11 @@ def select_k(
     ----------
     X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
     ks : iterable of int, default=range(2, 11)
+        The default stops short of the number of rows.
     criterion : {"auto", "calinski_harabasz", "silhouette", "davies_bouldin", "elbow", "gap"}, default="auto"
-        "auto" is Calinski-Harabasz. "elbow" is the sharpest bend of the inertia on log-log axes. "gap" sets the
-        inertia against that of noise; it takes ten more fits for each k, and is the only one that can prefer k=1.
+        "auto" is Calinski-Harabasz, unless that has no clear peak while the silhouette and the elbow agree. "elbow" is
+        the sharpest bend of the inertia on log-log axes. "gap" sets the inertia against that of noise; it takes ten
+        more fits for each k, and is the only one that can prefer k=1.
     random_state : int, RandomState, Generator or None, default=None
         With an int, each model is the one that ``KMeans(k, random_state=random_state)`` gives.
     sample_weight : array-like of shape (n_samples,), optional
@@ -192,6 +207,8 @@ def select_k(
     order = np.random.default_rng(seed).permutation(np.flatnonzero(data.scaled_weights()))
     seen = len(order) if sample_size is None else min(parameters.check_count("sample_size", sample_size), len(order))
     check_range(data, threads)
+    if take_moments(data, np.zeros(data.matrix.shape[0], np.int32), 1, threads).within() == 0:
+        raise ValueError("Every row of X that counts is the same, so there is only one cluster.")
 
     references = _criteria.reference_errors(data, order, tried, seed, threads)
     models, scores, noise = {}, [], []
@@ -214,7 +231,7 @@ def select_k(
     gap, gap_error = _criteria.measure_gaps(errors, np.array(noise)) if noise else (None, None)
     if gap is not None and gap_error is not None and not np.isnan(gap).all():
         choices["gap"] = _criteria.choose_by_gap(tried, gap, gap_error)
-    criterion = "calinski_harabasz" if criterion == "auto" else criterion
+    criterion = decide(choices, curves[1]) if criterion == "auto" else criterion
     if criterion not in choices:
         raise ValueError(
             f"No k in ks has a {TITLES[criterion]} score: it needs at least 2 clusters, and fewer than rows."

@@ -8,13 +8,11 @@ from pathlib import Path, PurePosixPath
 from ._core import bindings
 from ._parameters import is_integer
 
-MOST_THREADS = 1024
-
 
 @cache
 def cgroup_cores(root: Path = Path("/")) -> int:
     """The cores that Linux's CPU quotas allow, of which OpenMP runtimes know nothing."""
-    cores = MOST_THREADS
+    cores = bindings.MOST_THREADS
     memberships = []
     with suppress(OSError):
         memberships = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
@@ -39,5 +37,5 @@ def count_threads(n_jobs: int | None) -> int:
     elif not is_integer(n_jobs) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, or None or -1 for every core, not {n_jobs!r}.")
     if n_jobs > 0:
-        return min(int(n_jobs), MOST_THREADS)
+        return min(int(n_jobs), bindings.MOST_THREADS)
     return max(1, min(bindings.allowed_threads(), cgroup_cores()) + 1 + int(n_jobs))

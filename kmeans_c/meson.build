@@ -5,6 +5,7 @@ python.install_sources(
   '_criteria.py',
   '_data.py',
   '_describe.py',
+  '_distances.py',
   '_drawing.py',
   '_fitting.py',
   '_functions.py',
@@ -30,10 +31,54 @@ python.install_sources(
   '_tables.py',
   '_threads.py',
   '_tree.py',
+  'cython_api.pxd',
+  'cython_api.pyi',
   'metrics.py',
   'plot.py',
   'py.typed',
   subdir: 'kmeans_c',
 )
 
+source = meson.project_source_root() / 'src'
+declarations = [fs.copyfile('__init__.py', '__init__.pxd'), fs.copyfile('cython_api.pxd')]
 subdir('_core')
+
+# Neither is optional: a build without threads or tiles would only be slow.
+openmp = dependency('openmp', language: 'c')
+can_pause = cc.has_function('omp_pause_resource_all', dependencies: openmp)
+needs = {
+  'bindings': declare_dependency(compile_args: '-DKMEANS_C_VERSION="@0@"'.format(meson.project_version())),
+  'tiles': simd,
+  'threads': [openmp, declare_dependency(compile_args: '-DCAN_PAUSE=@0@'.format(can_pause.to_int()))],
+}
+
+foreach name : core + ['bindings', 'cython_api']
+  package = name == 'cython_api' ? 'kmeans_c' : 'kmeans_c._core'
+  generated = custom_target(
+    input: source / name + '.pyx',
+    output: name + '.c',
+    depends: declarations,
+    depfile: name + '.c.dep',
+    command: [
+      find_program('cython'),
+      '-3',
+      '--depfile',
+      f'--module-name=@package@.@name@',
+      '--include-dir=' + meson.project_build_root(),
+      '--directive=boundscheck=False,wraparound=False,cdivision=True,auto_pickle=False',
+      '--output-file=@OUTPUT@',
+      '@INPUT@',
+    ],
+  )
+  python.extension_module(
+    name,
+    generated,
+    dependencies: [needs.get(name, []), cc.find_library('m', required: false)],
+    c_args: cc.get_supported_arguments('-Wno-unused-parameter'),  # in Cython's own support code
+    override_options: 'werror=false',
+    include_directories: '../src/simd',
+    limited_api: '3.11',
+    install: true,
+    subdir: package.replace('.', '/'),
+  )
+endforeach

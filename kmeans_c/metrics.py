@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _moments, _silhouette
+from . import _distances, _moments, _silhouette
 from ._data import Array, Data, Table, check_data, check_finite, check_weights
 from ._labels import check_labels
 from ._parameters import RandomSource, check_count, check_random_state, refuse
@@ -32,18 +32,18 @@ def _check_metric(metric: Any, data: Data) -> None:
     if not isinstance(metric, str) and not callable(metric):
         raise refuse("metric", metric, "a name or a function")
     if metric == "precomputed":
-        _silhouette.check_distance_table(data.matrix)
+        _distances.check_distance_table(data.matrix)
 
 
 def _silhouettes(data: Data, labels: Array, k: int, metric: Distance, options: dict[str, Any]) -> Array:
     threads = count_threads(options.pop("n_jobs", None))
     options.pop("working_memory", None)
     if metric == "precomputed":
-        return _silhouette.by_table(data, labels, k)
+        return _distances.by_table(data, labels, k)
     if metric in ("euclidean", "l2", "cosine") and not options:
         data.cosine = metric == "cosine"
         return _silhouette.by_core(data, labels, k, threads)
-    return _silhouette.by_scipy(data, labels, k, metric, options)
+    return _distances.by_scipy(data, labels, k, metric, options)
 
 
 def silhouette_samples(
@@ -62,7 +62,8 @@ def silhouette_samples(
     labels : array-like of shape (n_samples,)
         Numbers or text, of at least two kinds.
     metric : str or callable, default="euclidean"
-        "euclidean" and "cosine" are compiled. Also "precomputed", "manhattan", or whatever SciPy's `cdist` takes.
+        "euclidean" and "cosine" are compiled. Also "precomputed", "manhattan", "haversine", or whatever
+        SciPy's `cdist` takes.
     sample_weight : array-like of shape (n_samples,), optional
     **kwds
         `n_jobs`, as for `KMeans`. Any others go to `cdist`.

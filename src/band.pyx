@@ -106,11 +106,11 @@ cdef void load_band(Band* band, Py_ssize_t first) noexcept nogil:
 
 
 cdef void halve_squares(const Band* band, double norm, double* squares) noexcept nogil:
-    """Gives one minus the cosine, which is 1 if either row is all zeros."""
+    """Gives one minus the cosine, which is 1 if either row is all zeros, and 0 if they differ only by rounding."""
     cdef const double* norms = band.norms
     cdef Py_ssize_t j
     for j in range(band.count):
-        squares[j] = 1 if norm * norms[j] == 0 else squares[j] / 2
+        squares[j] = 1 if norm * norms[j] == 0 else 0 if squares[j] < 1e-30 else squares[j] / 2
 
 
 cdef inline void prefetch_share(const Band* band, Py_ssize_t first, Py_ssize_t part, Py_ssize_t parts) noexcept nogil:

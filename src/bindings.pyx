@@ -9,6 +9,7 @@ from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
 from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
+from kmeans_c._core cimport limits, weights as weighting
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
@@ -24,6 +25,10 @@ cdef extern from *:
     const char* KMEANS_C_VERSION
 
 version = KMEANS_C_VERSION.decode()
+
+MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS = limits.MOST_DENSE_COLUMNS, limits.MOST_SPARSE_COLUMNS
+MOST_CLUSTERS, MOST_TRIALS, MOST_THREADS = limits.MOST_CLUSTERS, limits.MOST_TRIALS, limits.MOST_THREADS
+DEFAULT_CAP = limits.DEFAULT_CAP
 
 VALUE_TYPES = {
     ("f", 8): FLOAT64, ("f", 4): FLOAT32, ("f", 2): FLOAT16, ("b", 1): UINT8,
@@ -131,6 +136,18 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     with nogil:
         order = inspection.inspect_sparse(&matrix, stored)
     return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
+
+
+def weigh(weights):
+    cdef const double* values = <const double*>address(weights)
+    cdef Py_ssize_t count = len(weights)
+    with nogil:
+        weighing = weighting.weigh(values, count)
+    return weighing
+
+
+def settle_weights(weights, weighting.Weighing weighing, out):
+    weighting.settle_weights(<const double*>address(weights), len(weights), weighing, <double*>address(out))
 
 
 def mark_zero_rows(X, marks, int threads) -> bool:

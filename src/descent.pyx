@@ -122,7 +122,7 @@ cdef void survey(Descent* descent) noexcept nogil:
 
 cdef void adopt_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef Descent* descent = <Descent*>context
-    list_moves(&descent.iteration.sums, block, descent.kept)
+    list_moves(&descent.iteration.sums, block, descent.kept + block * descent.iteration.sums.rows.block_rows)
 
 
 cdef void adopt_kept(Descent* descent) noexcept nogil:

@@ -32,7 +32,7 @@ cdef void relabel_task(void* context, Py_ssize_t index, int thread) noexcept nog
         relabel_block(&iteration.bounds, &block, iteration.labels)
     else:
         label_block(&iteration.search, &block, iteration.labels)
-    list_moves(&iteration.sums, index, iteration.labels)
+    list_moves(&iteration.sums, index, iteration.labels + block.first)
 
 
 cdef Py_ssize_t relabel(Iteration* iteration, const double* shifts) noexcept nogil:

@@ -1,6 +1,6 @@
 """Entry point: the means of given clusters, and how their rows spread about them. It trusts its arguments."""
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, place_centre
 from kmeans_c._core.centres cimport check_range, scale_centre, store_centres, walk_centre
@@ -10,7 +10,7 @@ from kmeans_c._core.members cimport Members, list_members
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, prefetch_row, read_row, rows_ahead
 from kmeans_c._core.rows cimport weight_of
-from kmeans_c._core.sums cimport Sums, Tally, apply_moves, list_moves, merged_tally, open_sums
+from kmeans_c._core.sums cimport Sums, Tally, add_up, merged_tally, open_sums
 from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
 
 
@@ -19,7 +19,7 @@ cdef struct Work:
     Rows rows
     Centres centres
     Sums sums
-    int32_t* labels
+    const int32_t* labels
     Members members
     Scratch present  # for each sparse column: the weight of the rows that store it
     double* column_squares
@@ -36,19 +36,14 @@ cdef void start_on_members(Work* work) noexcept nogil:
         i += 1
 
 
-cdef void list_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    list_moves(&(<Work*>context).sums, block, (<Work*>context).labels)
-
-
 cdef void find_means(Work* work, double* weights) noexcept nogil:
     cdef void* mark = work.job.allocations
     cdef Py_ssize_t j
     cdef Tally tally
     open_sums(work.job, &work.sums, &work.rows, &work.centres, False)
     start_on_members(work)
-    run_tasks(work.job, list_task, work, work.rows.blocks, 3.0 * work.rows.data.count)
+    add_up(&work.sums, work.labels)
     if work.job.status == OK:
-        apply_moves(&work.sums)
         move_to_means(&work.sums)
     for j in range(work.centres.count if work.job.status == OK else 0):
         tally = merged_tally(&work.sums, j)
@@ -98,14 +93,11 @@ cdef Status take_moments(Job* job, const Matrix* data, const int32_t* labels, Py
     cdef void* mark = job.allocations
     cdef Py_ssize_t j
     cdef Work work
-    work.job, work.column_squares = job, column_squares
+    work.job, work.labels, work.column_squares = job, labels, column_squares
     open_rows(job, &work.rows, data)
     limit_threads(job, 2 * pass_cycles(&work.rows))
     open_centres(job, &work.centres, k, data)
-    work.labels = <int32_t*>allocate(job, data.count, sizeof(int32_t))  # a tile reads past their end
-    if job.status == OK:
-        memcpy(work.labels, labels, data.count * sizeof(int32_t))
-        find_means(&work, weights)
+    find_means(&work, weights)
     for j in range(k if job.status == OK else 0):
         check_range(job, &work.centres, j)
     check_scale(job, &work.rows, &work.centres)

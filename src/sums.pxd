@@ -47,6 +47,7 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
 cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil
 cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil
 cdef void apply_moves(Sums* sums) noexcept nogil
+cdef void add_up(Sums* sums, const int32_t* labels) noexcept nogil
 cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil
 cdef void undo_drift(Sums* sums) noexcept nogil
 cdef void price_sums(Sums* sums, double inertia) noexcept nogil

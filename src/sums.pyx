@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from kmeans_c._core.centres cimport Centres, Compensated, add_exactly, centre_of, support_column
-from kmeans_c._core.job cimport Job, allocate, free_since
+from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_group
 from kmeans_c._core.rows cimport rows_ahead, weight_of
@@ -57,14 +57,14 @@ cdef void clear_task(void* context, Py_ssize_t index, int thread) noexcept nogil
 
 
 cdef void list_moves(Sums* sums, Py_ssize_t block, const int32_t* labels) noexcept nogil:
-    """Notes which rows of a block changed cluster. Rows of no weight never count."""
+    """Notes which rows of a block changed cluster, from the block's own labels. Rows of no weight never count."""
     cdef Py_ssize_t i, id, first = block * sums.rows.block_rows, count = 0
     cdef int32_t* counted = sums.counted + first
     cdef int32_t ids[MOST_BLOCK_ROWS]
-    for i in range(tiles.list_changed(counted, labels + first, block_size(sums.rows, block), ids)):
+    for i in range(tiles.list_changed(counted, labels, block_size(sums.rows, block), ids)):
         id = ids[i]
-        sums.moves[first + count] = Move(<int32_t>id, counted[id], labels[first + id])
-        counted[id] = labels[first + id]
+        sums.moves[first + count] = Move(<int32_t>id, counted[id], labels[id])
+        counted[id] = labels[id]
         count += weight_of(sums.rows, first + id) > 0
     sums.move_counts[block] = count
 
@@ -190,6 +190,27 @@ cdef void apply_moves(Sums* sums) noexcept nogil:
     memset(sums.move_counts, 0, sums.rows.blocks * sizeof(Py_ssize_t))
 
 
+cdef struct Listing:
+    Sums* sums
+    const int32_t* labels
+
+
+cdef void list_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Listing* listing = <Listing*>context
+    cdef const Rows* rows = listing.sums.rows
+    cdef int32_t labels[MOST_BLOCK_ROWS]  # a tile reads past their end
+    memcpy(labels, listing.labels + block * rows.block_rows, block_size(rows, block) * sizeof(int32_t))
+    list_moves(listing.sums, block, labels)
+
+
+cdef void add_up(Sums* sums, const int32_t* labels) noexcept nogil:
+    """Moves every row to the cluster that its label names."""
+    cdef Listing listing = Listing(sums, labels)
+    run_tasks(sums.job, list_task, &listing, sums.rows.blocks, 3.0 * sums.rows.data.count)
+    if sums.job.status == OK:
+        apply_moves(sums)
+
+
 cdef bint may_have_drifted(const Sums* sums) noexcept nogil:
     cdef Py_ssize_t j
     cdef Tally tally
@@ -203,16 +224,14 @@ cdef bint may_have_drifted(const Sums* sums) noexcept nogil:
 
 cdef void sum_afresh(Sums* sums) noexcept nogil:
     cdef void* mark = sums.job.allocations
-    cdef Py_ssize_t block, slots = sums.rows.blocks * sums.rows.block_rows
+    cdef Py_ssize_t slots = sums.rows.blocks * sums.rows.block_rows
     cdef Py_ssize_t tallies = sums.stripes * sums.centres.count
     cdef int32_t* labels = <int32_t*>allocate(sums.job, slots, sizeof(int32_t))
     if labels != NULL:
         memcpy(labels, sums.counted, slots * sizeof(int32_t))
         memset(sums.counted, NOWHERE, slots * sizeof(int32_t))
         run_tasks(sums.job, clear_task, sums, tallies, 0.1 * tallies * sums.tally_bytes)
-        for block in range(sums.rows.blocks):
-            list_moves(sums, block, labels)
-        apply_moves(sums)
+        add_up(sums, labels)
     free_since(sums.job, mark)
 
 

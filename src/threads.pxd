@@ -2,6 +2,7 @@ from kmeans_c._core.job cimport Job
 
 ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
 
+cpdef int allowed_threads() noexcept nogil
 cdef void limit_threads(Job* job, double cycles) noexcept nogil
 cdef bint worth_threads(const Job* job, double cycles) noexcept nogil
 cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double cycles) noexcept nogil

@@ -117,9 +117,9 @@ cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double
         work_through(&work, 0)
 
 
-def allowed_threads() -> int:
-    """What CPU affinity, OMP_NUM_THREADS and threadpoolctl allow just now."""
-    return min(openmp.omp_get_max_threads(), openmp.omp_get_num_procs())
+cpdef int allowed_threads() noexcept nogil:
+    """What CPU affinity, OMP_NUM_THREADS and threadpoolctl allow just now. A caller's own team has the cores in use."""
+    return 1 if openmp.omp_in_parallel() else min(openmp.omp_get_max_threads(), openmp.omp_get_num_procs())
 
 
 def runtime() -> str:

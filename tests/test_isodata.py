@@ -34,6 +34,19 @@ def test_outliers_move_no_centre(start, far):
     assert_allclose(model.cluster_centers_, [X[model.labels_[:-2] == j].mean(axis=0) for j in range(15)])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_count_is_found_on_a_line_on_a_lattice_and_with_uneven_weights(seed):
+    rng, plane = np.random.default_rng(seed), grid_of_groups(3, 300)
+    line = 20 * (np.arange(900) % 3)[:, None] + rng.normal(size=(900, 1))
+    cases = [(line, None), (np.c_[line * 1000, plane], None), (plane.round(), None), (plane, rng.lognormal(0, 2, 900))]
+    assert [ISODATA(random_state=seed).fit(rows, sample_weight=w).n_clusters_ for rows, w in cases] == [3] * 4
+
+
+def test_the_start_is_cut_down_to_what_is_allowed():
+    assert ISODATA(max_clusters=5).fit(X).n_clusters_ == 5
+    assert ISODATA().fit([[0], [0], [9], [9]]).n_clusters_ == 2
+
+
 @settings(max_examples=60)
 @given(hard_rows(), st.sampled_from(STORAGES), st.integers(1, 20), st.integers(0, 2**32 - 1))
 def test_labels_and_inertia_are_those_of_the_final_centres(X, storage, k, seed):
@@ -90,7 +103,7 @@ def test_rounds_are_counted_shown_and_limited(capsys):
     [
         ({"max_std": -1}, X, "'max_std' parameter"),
         ({"min_size": "small"}, X, "'min_size' parameter"),
-        ({"max_clusters": 3}, X, "'max_clusters' parameter must be an integer of at least 8"),
+        ({"max_clusters": 3, "init": X[:8]}, X, "allow only 3"),
         ({}, np.r_[np.tile(X, (5, 1)), [[0, np.nan]]], "NaN in row 6000"),
         ({}, X * 1e200, "rescale"),
         ({}, X * 1e-200, "rescale"),

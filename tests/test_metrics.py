@@ -103,7 +103,7 @@ def test_the_cosine_counts_a_row_of_zeros_as_unlike_all_others(storage):
 def test_other_metrics_in_blocks(storage, metric, options, monkeypatch):
     from scipy.spatial.distance import pdist, squareform
 
-    monkeypatch.setattr("kmeans_c._silhouette.BLOCK_VALUES", 200)
+    monkeypatch.setattr("kmeans_c._distances.BLOCK_VALUES", 200)
     X, labels = labelled(130, 4, 5)
     name = {"manhattan": "cityblock", "precomputed": "chebyshev"}.get(metric, metric)
     distances = squareform(pdist(X, name, **options))
@@ -111,10 +111,13 @@ def test_other_metrics_in_blocks(storage, metric, options, monkeypatch):
     assert_allclose(found, true_silhouettes(distances, labels), atol=1e-12)
 
 
-@pytest.mark.parametrize("settings", [{}, {"sample_size": 90, "random_state": 3}, {"metric": "cosine"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"sample_size": 90, "random_state": 3}, {"metric": "cosine"}, {"squared": True}, {"metric": "haversine"}],
+)
 def test_values_are_scikit_learns(settings):
     metrics = pytest.importorskip("sklearn.metrics")
-    X, labels = labelled(300, 6, 4)
+    X, labels = labelled(300, 2 if settings.get("metric") == "haversine" else 6, 4)
     for score in SCORES[:1] if settings else SCORES:
         assert score(X, labels, **settings) == pytest.approx(getattr(metrics, score.__name__)(X, labels, **settings))
 
@@ -127,6 +130,23 @@ def test_whole_weights_repeat_rows_and_no_weight_drops_them(score, storage):
     X[weights == 0] = 1e12
     expected = score(np.repeat(X, weights, axis=0), np.repeat(labels, weights))
     assert score(storage(X), labels, sample_weight=weights) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "mahalanobis", "seuclidean", "manhattan", "correlation"])
+@each_storage
+def test_weights_work_so_for_every_metric(metric, storage):
+    X, labels = labelled(60, 9, 3)
+    weights = np.arange(60) % 4
+    X[0], X[4], X[3] = 0, 1e6 * X[4], X[3] * (metric == "correlation")
+    expected = silhouette_score(np.repeat(X, weights, axis=0), np.repeat(labels, weights), metric=metric)
+    assert silhouette_score(storage(X), labels, metric=metric, sample_weight=weights) == pytest.approx(expected)
+
+
+def test_parallel_rows_have_no_silhouette_and_a_misspelt_parameter_is_named():
+    X, labels = [[1.0], [2], [49], [98]], [0, 0, 1, 1]
+    assert not silhouette_samples(X, labels, metric="cosine").any()
+    with pytest.raises(TypeError, match="'sample_weights' is not a parameter"):
+        silhouette_score(X, labels, sample_weights=[1, 1, 1, 1])
 
 
 @each_score

@@ -61,6 +61,13 @@ def test_the_result_says_when_to_doubt_it():
     assert_allclose(sampled.silhouette, select_k(X, random_state=0).silhouette, atol=0.06)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_auto_is_not_misled_by_one_column_or_by_few_rows(seed):
+    line = 20 * (np.arange(900) % 3)[:, None] + np.random.default_rng(seed).normal(size=(900, 1))
+    for rows in line, grid_of_groups(3, 2), grid_of_groups(3, 4), grid_of_groups(3, 7):
+        assert select_k(rows, random_state=seed).best_k == 3
+
+
 def test_only_the_gap_can_say_that_noise_has_no_clusters():
     noise = np.random.default_rng(0).normal(size=(500, 3))
     result = select_k(noise, range(1, 6), criterion="gap", random_state=0)
@@ -86,7 +93,8 @@ def test_models_keep_a_frames_names_and_a_bar_counts_the_ks(capsys):
     [
         ({"ks": 5}, "'ks' parameter must be the numbers of clusters"),
         ({"ks": []}, "at least one"),
-        ({"ks": range(2, 10**18)}, "from 1 to 360, not 361"),
+        ({"ks": range(2, 10**18)}, "from 1 to the 360 rows, not 361"),
+        ({"X": X * 0}, "is the same"),
         ({"ks": [1]}, "No k in ks has a Calinski-Harabasz score"),
         ({"criterion": "bic"}, "'criterion' parameter"),
         ({"sample_size": 0}, "'sample_size' parameter"),

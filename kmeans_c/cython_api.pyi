@@ -1,0 +1,1 @@
+"""For Cython code only: see cython_api.pxd."""

@@ -1,0 +1,8 @@
+# What both doors to the core hold their callers to.
+cdef enum:
+    MOST_DENSE_COLUMNS = 1 << 26  # the int16 screen's sums must fit 32 bits
+    MOST_SPARSE_COLUMNS = 0x7fffffff
+    MOST_CLUSTERS = 1 << 30
+    MOST_TRIALS = 4096
+    MOST_THREADS = 1024
+    DEFAULT_CAP = 256 << 20  # bytes
