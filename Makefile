@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BARE := .venv/bare/bin
 SCRIPT ?= run
-SOURCES := pyproject.toml meson.build $(shell find src kmeans_c -type f -not -name '*.pyc')
+SOURCES := pyproject.toml meson.build meson.options $(shell find src kmeans_c -type f -not -name '*.pyc')
 WHEEL = $$(echo .venv/wheel/*.whl)
 
 .PHONY: demo test test-bare lint bench clean
@@ -20,10 +20,7 @@ test-bare: .venv/bare/installed
 		metrics.py selection.py isodata.py describe.py)
 
 lint: .venv/lint.installed
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	PATH="$(BIN):$$PATH" cython-lint src/*.pyx src/*.pxd kmeans_c/*.pxd tests/cython/*.pyx examples/consumer/*.pyx
-	$(BIN)/mypy
+	PATH="$(CURDIR)/$(BIN):$$PATH" tools/lint
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/$(SCRIPT).py $(ARGS)
@@ -49,5 +46,5 @@ $(BARE)/python: | $(BIN)/python
 
 .venv/bare/installed: .venv/built | $(BARE)/python
 	$(BARE)/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
-	$(BARE)/python -m pip install --quiet $(WHEEL) hypothesis pandas polars pytest
+	$(BARE)/python -m pip install --quiet $(WHEEL) hypothesis pandas polars pytest threadpoolctl
 	touch $@

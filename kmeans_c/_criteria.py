@@ -17,7 +17,7 @@ REFERENCE_COLUMNS = 256
 def lacks_peak(scores: Array) -> bool:
     """Calinski-Harabasz rises with k whatever the groups, if the rows lie along one line or few share a cluster."""
     scores = scores[~np.isnan(scores)]
-    return len(scores) > 0 and bool(scores[-1] >= 0.8 * scores.max())
+    return len(scores) > 0 and bool(scores[-1] >= 0.9 * scores.max())
 
 
 def find_elbow(ks: Array, inertias: Array, total: float) -> int:

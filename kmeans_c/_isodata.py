@@ -7,54 +7,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
-from ._criteria import lacks_peak
-from ._data import Array, Data, Table, check_data
+from ._data import Data, Table, check_data
 from ._fitting import Fitted, run_fit
 from ._metric import prepare
 from ._model import CentreModel
-from ._moments import calinski_harabasz, check_range, take_moments
+from ._moments import check_range, take_moments
 from ._parameters import DEFAULT_CAP, Init, RandomSource, Settings
+from ._pilot import typical_cluster
 from ._regrouping import Limits, find_outliers, find_tiny, merge_close, split_wide
 from ._reports import ROUND_LINES, Reporter, reporting
-from ._silhouette import average, by_core
 from ._starts import check_start, is_given
 from ._threads import count_threads
 
-PILOT_KS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 91, 128)
-PILOT_ROWS = 5000
 # In standard deviations of a typical cluster. Splits are bold, as the merges undo those that found no gap.
 WIDE, CLOSE = 1.5, 3.2
 # The halves of a normal cluster lie 1.6 standard deviations apart, so with this ratio of the thresholds a split stands.
 RATIO = 1.5
 THRESHOLDS = ("max_std", "min_distance", "min_size")
 TINY = 0.05  # of the mean cluster's weight
-
-
-def choose_trial(sample: Data, trials: list[Fitted], threads: int) -> Array:
-    """The labels of the fit with the top Calinski-Harabasz score or, if that has no peak, the top silhouette."""
-    scores = [calinski_harabasz(take_moments(sample, fit.labels, len(fit.centres), threads)) for fit in trials]
-    if lacks_peak(np.array(scores)):
-        scores = [average(sample, by_core(sample, fit.labels, len(fit.centres), threads)) for fit in trials]
-    return trials[np.argmax(scores)].labels
-
-
-def typical_cluster(data: Data, settings: Settings) -> tuple[float, int]:
-    """The median of the clusters' greatest standard deviations, and their number, in the best of some trial fits."""
-    rows = np.flatnonzero(data.scaled_weights())
-    if len(rows) > PILOT_ROWS:
-        rows = np.sort(np.random.default_rng(settings.seed).choice(rows, PILOT_ROWS, replace=False))
-    sample = data if len(rows) == data.matrix.shape[0] else data.take(rows)
-    settings = settings._replace(start="k-means++", runs=1, refine="glance")
-
-    # With very few distinct rows in each cluster, or a few that hold its weight, any score rises whatever the groups.
-    weights, direction = sample.scaled_weights(), np.random.default_rng(0).random(sample.matrix.shape[1])
-    distinct = min(len(np.unique(sample.matrix @ direction)), weights.sum() ** 2 / (weights @ weights))
-    trials = [run_fit(sample, k, settings) for k in PILOT_KS if k <= min(1.5 * distinct**0.5, distinct - 1)]
-    trials = [trial for trial in trials if trial.used > 1]
-    best = choose_trial(sample, trials, settings.threads) if trials else np.zeros(len(rows), np.int32)
-    moments = take_moments(sample, best, int(best.max()) + 1, settings.threads, by_column=True)
-    used = moments.weights > 0
-    return float(np.median(np.sqrt(moments.column_squares.max(axis=1)[used] / moments.weights[used]))), int(used.sum())
 
 
 class ISODATA(CentreModel):

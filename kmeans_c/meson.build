@@ -17,6 +17,7 @@ python.install_sources(
   '_model.py',
   '_moments.py',
   '_parameters.py',
+  '_pilot.py',
   '_plane.py',
   '_regrouping.py',
   '_reports.py',
@@ -44,7 +45,19 @@ declarations = [fs.copyfile('__init__.py', '__init__.pxd'), fs.copyfile('cython_
 subdir('_core')
 
 # Neither is optional: a build without threads or tiles would only be slow.
-openmp = dependency('openmp', language: 'c')
+libomp = get_option('libomp')
+if libomp == ''
+  openmp = dependency('openmp', language: 'c')
+else
+  libomp = meson.project_source_root() / libomp
+  is_windows = host_machine.system() == 'windows'
+  openmp = declare_dependency(
+    compile_args: ['-Xclang', '-fopenmp', '-I' + libomp / 'include'],
+    dependencies: cc.find_library(is_windows ? 'libomp' : 'omp', dirs: libomp / 'lib'),
+    link_args: is_windows ? [] : ['-Wl,-rpath,' + libomp / 'lib'],
+  )
+endif
+assert(cc.get_define('_OPENMP', dependencies: openmp) != '', 'The compiler ignores OpenMP.')
 can_pause = cc.has_function('omp_pause_resource_all', dependencies: openmp)
 needs = {
   'bindings': declare_dependency(compile_args: '-DKMEANS_C_VERSION="@0@"'.format(meson.project_version())),

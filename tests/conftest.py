@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,7 +12,18 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
+settings.register_profile("short", settings.get_profile("seeded"), max_examples=40)
 settings.load_profile("seeded")
+
+if not (find_spec("sklearn") and find_spec("matplotlib")):
+    collect_ignore = [f"test_{name}.py" for name in ("examples", "interface", "plot", "sklearn")]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "run_python" in item.fixturenames:
+            item.add_marker("subprocess")
 
 
 @pytest.fixture

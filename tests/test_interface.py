@@ -6,17 +6,18 @@ import re
 from operator import attrgetter
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, bits, blobs, squared_distances
+from sklearn import cluster, datasets
 
 import kmeans_c
 from kmeans_c import KMeans, k_means, kmeans_plusplus, metrics, plot
 
-cluster, joblib = pytest.importorskip("sklearn.cluster"), pytest.importorskip("joblib")
-IRIS = pytest.importorskip("sklearn.datasets").load_iris().data
+IRIS = datasets.load_iris().data
 ROOT = Path(__file__).parent.parent
 
 

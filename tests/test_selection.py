@@ -54,7 +54,7 @@ def test_the_table_marks_the_choice():
 def test_the_result_says_when_to_doubt_it():
     assert "6 is at the upper edge" in str(select_k(X, range(2, 7), random_state=0))
     assert "6 is at the lower edge" in str(select_k(X, range(6, 9), random_state=0))
-    assert "disagree: silhouette prefers 2" in str(select_k(np.r_[X, X[:60] + 99], random_state=0))
+    assert "disagree: silhouette prefers 2" in str(select_k(np.r_[X, X[:60] + 99], range(2, 25), random_state=0))
     sampled, again = (select_k(X, sample_size=200, random_state=0) for _ in range(2))
     assert sampled.notes == ["The silhouette is from a random sample of 200 of the 360 rows."]
     assert_array_equal(sampled.silhouette, again.silhouette)

@@ -6,19 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
 from oracle import bits, blobs
+from sklearn import cluster, exceptions
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 
 import kmeans_c
 from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans
-
-sklearn = pytest.importorskip("sklearn")
-
-from sklearn import cluster, exceptions  # noqa: E402
-from sklearn.base import clone  # noqa: E402
-from sklearn.model_selection import GridSearchCV  # noqa: E402
-from sklearn.pipeline import make_pipeline  # noqa: E402
-from sklearn.preprocessing import StandardScaler  # noqa: E402
-from sklearn.utils import estimator_checks  # noqa: E402
 
 KINDS = [KMeans, MiniBatchKMeans, BisectingKMeans]
 each_kind = pytest.mark.parametrize("kind", KINDS)

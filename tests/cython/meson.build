@@ -1,4 +1,5 @@
 project('driver', 'c', 'cython')
 
 python = import('python').find_installation(pure: false)
-python.extension_module('driver', 'driver.pyx', dependencies: dependency('openmp', language: 'c'))
+openmp = dependency('openmp', language: 'c', required: host_machine.system() == 'linux')
+python.extension_module('driver', 'driver.pyx', dependencies: openmp)
