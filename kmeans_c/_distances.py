@@ -70,7 +70,7 @@ def by_sparse_manhattan(data: Data, labels: Array, k: int) -> Array:
         used = np.unique(left.indices)
         unused[used] = 0
         inside = cdist(left[:, used].toarray(), right[:, used].toarray(), "cityblock") if len(used) else 0
-        return np.zeros((left.shape[0], 1)) + inside + np.asarray(abs(right) @ unused)
+        return np.asarray(np.zeros((left.shape[0], 1)) + inside + abs(right) @ unused)
 
     matrix = sparse.csr_array(data.matrix).astype(np.float64, copy=False)
     most = max(1, BLOCK_VALUES * len(labels) // (SPARSE_ROWS * matrix.nnz + 1))
