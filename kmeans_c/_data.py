@@ -71,6 +71,18 @@ class Data:
         return np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen)
 
 
+def is_lazy(values: Any) -> bool:
+    return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
+
+
+def refuse_lazy(values: Any, name: str) -> None:
+    if is_lazy(values):
+        raise TypeError(
+            f"{name} is a Dask collection, which this call would have to load whole. Only KMeans.fit, and a model's "
+            f"predict, transform and score, work on a Dask array X. If {name} fits in memory, pass {name}.compute()."
+        )
+
+
 def locate(index: Sequence[int], columns: Sequence[Any] | None = None) -> str:
     if len(index) != 2:
         return f" in row {index[0]}" if len(index) else ""
@@ -106,6 +118,7 @@ def from_objects(values: Array, name: str, columns: Sequence[Any] | None) -> Arr
 
 def to_numbers(values: Any, name: str, columns: Sequence[Any] | None = None) -> Array:
     """An array of real numbers, of a type that the core can read."""
+    refuse_lazy(values, name)
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         values = np.ma.array(values)
     if np.ma.is_masked(values):
@@ -199,6 +212,7 @@ def check_data(X: Table) -> Data:
         if sparse.issparse(X):
             check_shape(X.shape, bindings.MOST_SPARSE_COLUMNS)
             return Data(from_sparse(X))
+        refuse_lazy(X, "X")
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             columns = list(X.columns)
             X = from_frame(X, columns)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._data import Array, Data, Table
+from ._metric import NO_DIRECTION
 from ._model import CentreModel, check_model
 from ._moments import Moments, take_moments
 from ._parameters import check_count
@@ -146,7 +147,7 @@ def describe(
     if names is not None and (len(names) != columns or isinstance(feature_names, str | set | dict)):
         raise ValueError(f"feature_names must list one name for each of the {columns} columns, in their order.")
     if data.counted_rows() == 0:
-        raise ValueError('Every row of X that counts is all zeros, and metric="cosine" needs rows with a direction.')
+        raise ValueError(NO_DIRECTION)
     squares = np.empty(rows)
     labels, _ = model._assign(data, centres, squares, True)
     moments = take_moments(data, labels, k, count_threads(model.n_jobs), by_column=True)

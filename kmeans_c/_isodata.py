@@ -128,7 +128,7 @@ class ISODATA(CentreModel):
         settings = Settings(start, 1, parameters.draw_seed(source), 300, tol, None, "auto", caps, threads)
         check_range(data, threads)  # before a sample is drawn, so that an error names the right row
         limits = self._find_limits(data, most, settings)
-        with reporting(self, ROUND_LINES, rounds, data.inertia, "round") as reporter:
+        with reporting(self, ROUND_LINES, rounds, float, "round") as reporter:
             found, done, converged = regroup(data, k, settings, limits, rounds, reporter)
         self.labels_, self.inertia_ = self._assign(data, found.centres, None, True)  # outliers count in the inertia
         self.cluster_centers_, self.n_clusters_ = found.centres, len(found.centres)

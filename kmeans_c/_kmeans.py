@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _parameters as parameters
-from ._data import Table, check_data, check_finite
-from ._fitting import run_fit
+from ._data import Data, Table, check_data, check_finite, is_lazy
+from ._fitting import Fitted, run_fit
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import Init, Metric, RandomSource, Refine, Settings
@@ -127,7 +127,8 @@ class KMeans(CentreModel):
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, data frame, sparse matrix or Dask array of shape (n_samples, n_features)
+            With a Dask array, the starts and the refinement see a weighted sample, and `labels_` is lazy.
         y : ignored
         sample_weight : array-like of shape (n_samples,), optional
             Weights of at least 0. A row of weight 0 gets a label, and has no other effect.
@@ -136,9 +137,31 @@ class KMeans(CentreModel):
         -------
         self
         """
+        if is_lazy(X):
+            from . import _dask
+
+            data, fitted = _dask.fit(self, X, sample_weight)
+        else:
+            data, fitted = self._fit_in_memory(X, sample_weight)
+        warn_of_unused(fitted.used, len(fitted.centres))
+        self.cluster_centers_, self.inertia_ = fitted.centres, fitted.inertia
+        self.n_iter_, self.converged_ = fitted.steps, fitted.converged
+        self._remember_columns(data)
+        self.labels_ = self.predict(X) if is_lazy(X) else fitted.labels
+        return self
+
+    def _fit_in_memory(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Data, Fitted]:
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X), sample_weight, self.metric, threads)
         k = parameters.check_clusters(self.n_clusters, data)
+        settings = self._check_settings(k, data, threads)
+        with reporting(self, LLOYD_LINES, settings.max_iter, data.inertia) as reporter:
+            fitted = run_fit(data, k, settings, reporter)
+            if reporter:
+                reporter.show(fitted.steps, fitted.inertia, last=True)
+        return data, fitted
+
+    def _check_settings(self, k: int, data: Data, threads: int) -> Settings:
         parameters.check_flag("copy_x", self.copy_x)
         source, refine = parameters.check_random_state(self.random_state), parameters.check_refine(self.refine)
         start, runs = check_start(self.init, self.n_init, k, data, source, 10, data.matrix.shape[0])
@@ -155,16 +178,8 @@ class KMeans(CentreModel):
         )
         if settings.algorithm == "elkan" and k == 1:
             message = "algorithm='elkan' doesn't make sense for a single cluster, as there is no rival to rule out."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-        with reporting(self, LLOYD_LINES, settings.max_iter, data.inertia) as reporter:
-            centres, labels, inertia, steps, converged, used = run_fit(data, k, settings, reporter)
-            if reporter:
-                reporter.show(steps, data.inertia(inertia), last=True)
-        warn_of_unused(used, k)
-        self.cluster_centers_, self.labels_ = centres, labels
-        self.inertia_, self.n_iter_, self.converged_ = data.inertia(inertia), steps, converged
-        self._remember_columns(data)
-        return self
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return settings
 
     @classmethod
     def from_centers(cls, centers: Table, **params: Any) -> Self:

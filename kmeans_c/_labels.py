@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._data import MISSING, Array, Data
+from ._data import MISSING, Array, Data, refuse_lazy
 
 
 def is_missing(label: Any) -> bool:
@@ -21,6 +21,7 @@ def check_present(labels: Any, array: Array) -> None:
 
 def number_labels(labels: Any, rows: int) -> tuple[Array, int]:
     """Each row's cluster, from 0 up, and the number of clusters."""
+    refuse_lazy(labels, "labels")
     array = np.asarray(labels)
     if array.dtype.kind in "US" and not isinstance(labels, np.ndarray):
         array = np.asarray(labels, object)  # NumPy would turn 1 and NaN into text too

@@ -11,6 +11,7 @@ from ._threads import count_threads
 
 # Wider than float32's rounding, so that a fitted centre is read exactly as it is.
 UNIT_SLACK = 1e-6
+NO_DIRECTION = 'Every row of X that counts is all zeros, and metric="cosine" needs rows with a direction.'
 
 
 def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: str = "") -> Data:
@@ -26,9 +27,7 @@ def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: s
         weights = data.scaled_weights()
         data.blank, data.blank_weight, data.weights = blank, float(weights[blank].sum()), np.where(blank, 0.0, weights)
         if not void and not data.weights.any():
-            raise ValueError(
-                'Every row of X that counts is all zeros, and metric="cosine" needs rows with a direction.'
-            )
+            raise ValueError(NO_DIRECTION)
     return data
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, explain, in_native_order, to_numbers
+from ._data import Array, Data, Table, check_data, explain, in_native_order, is_lazy, to_numbers
+from ._fitting import run_assign
 from ._metric import prepare, unit_centres
 from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError
 from ._threads import count_threads
@@ -72,7 +73,8 @@ class CentreModel(Clusterer):
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, data frame, sparse matrix or Dask array of shape (n_samples, n_features)
+            For a Dask array, the result is a lazy one.
         return_distance : bool, default=False
             Whether to return the distances too.
 
@@ -82,6 +84,10 @@ class CentreModel(Clusterer):
         distances : ndarray of shape (n_samples,)
             Each row's distance to its centre, as in `transform`. Only with `return_distance`.
         """
+        if is_lazy(X):
+            from . import _dask
+
+            return _dask.predict(self, X, return_distance)  # type: ignore[no-any-return]
         data, centres = self._check_rows(X)
         if not return_distance:
             return self._assign(data, centres, None, False)[0]
@@ -99,7 +105,8 @@ class CentreModel(Clusterer):
 
         Parameters
         ----------
-        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        X : array-like, data frame, sparse matrix or Dask array of shape (n_samples, n_features)
+            For a Dask array, the result is a lazy one.
 
         Returns
         -------
@@ -110,6 +117,10 @@ class CentreModel(Clusterer):
 
     def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of X, so that higher is better. The parameters are those of `fit`."""
+        if is_lazy(X):
+            from . import _dask
+
+            return _dask.score(self, X, sample_weight)
         return -self._assign(*self._check_rows(X, sample_weight), None, True)[1]
 
     def save(self, path: FilePath) -> None:
@@ -130,7 +141,15 @@ class CentreModel(Clusterer):
     def _why_not_fitted(self) -> str:
         return "Call fit first."
 
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. {self._why_not_fitted()}")
+
     def _distances(self, X: Table) -> Array:
+        if is_lazy(X):
+            from . import _dask
+
+            return _dask.transform(self, X)  # type: ignore[no-any-return]
         data, centres = self._check_rows(X)
         distances = np.empty((data.matrix.shape[0], len(centres)), distance_type(data, centres))
         try:
@@ -146,13 +165,7 @@ class CentreModel(Clusterer):
         return self._tree if self._tree is not None and self._tree.ends_in(centres) else None
 
     def _assign(self, data: Data, centres: Array, squares: Array | None, measured: bool) -> tuple[Array, float]:
-        labels = np.empty(data.matrix.shape[0], np.int32)
-        threads = count_threads(self.n_jobs)
-        try:
-            inertia = bindings.assign(data, centres, self._tree_for(centres), labels, squares, measured, threads)
-        except bindings.BadValues as error:
-            raise explain(error, data, centres, "cluster_centers_") from None
-        return data.settled(labels), data.inertia(inertia)
+        return run_assign(data, centres, squares, measured, count_threads(self.n_jobs), self._tree_for(centres))
 
     def _remember_columns(self, data: Data) -> None:
         self.n_features_in_ = data.matrix.shape[1]
@@ -191,8 +204,7 @@ class CentreModel(Clusterer):
 
     def _check_rows(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Array]:
         """New rows, and the centres to set them against."""
-        if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. {self._why_not_fitted()}")
+        self._check_fitted()
         data = prepare(check_data(X), sample_weight, getattr(self, "metric", "euclidean"), self.n_jobs, void="blank")
         return data, self._check_centres(data)
 

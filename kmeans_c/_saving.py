@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ._bisecting import BisectingKMeans
-from ._data import Array, check_data
+from ._data import Array, check_data, is_lazy
 from ._isodata import ISODATA
 from ._kmeans import KMeans
 from ._minibatch import MiniBatchKMeans
@@ -75,7 +75,8 @@ def pack(model: CentreModel) -> Arrays:
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
     defaults = ESTIMATORS[name]().get_params()
     params = {key: getattr(model, key, default) for key, default in defaults.items()}
-    arrays = {key: np.asarray(getattr(model, key)) for key in ("cluster_centers_", "labels_") if hasattr(model, key)}
+    held = {key: getattr(model, key) for key in ("cluster_centers_", "labels_") if hasattr(model, key)}
+    arrays = {key: np.asarray(value) for key, value in held.items() if not is_lazy(value)}
     init = params["init"]
     if callable(init):
         init = defaults["init"] if isinstance(model, BisectingKMeans) else arrays.get("cluster_centers_", "k-means++")

@@ -40,6 +40,16 @@ python.install_sources(
   subdir: 'kmeans_c',
 )
 
+python.install_sources(
+  '_dask/__init__.py',
+  '_dask/blocks.py',
+  '_dask/fitting.py',
+  '_dask/lloyd.py',
+  '_dask/results.py',
+  '_dask/seeding.py',
+  subdir: 'kmeans_c/_dask',
+)
+
 source = meson.project_source_root() / 'src'
 declarations = [fs.copyfile('__init__.py', '__init__.pxd'), fs.copyfile('cython_api.pxd')]
 subdir('_core')

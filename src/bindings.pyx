@@ -9,7 +9,7 @@ from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
 from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
-from kmeans_c._core cimport limits, weights as weighting
+from kmeans_c._core cimport limits, step, weights as weighting
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
@@ -264,6 +264,18 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
         way.pairs, way.children = &pairs, <const int32_t*>address(tree.children)
         with nogil:
             trees.assign_by_tree(&call.job, &matrix, &way, &given, labels_out, squares_out, inertia_out)
+    call.finish()
+    return inertia
+
+
+def take_step(data, centres, sums, weights, bint measured, int threads) -> float:
+    cdef Call call = Call(threads)
+    cdef rows.Matrix matrix = view_data(data), given = view(centres)
+    cdef double* sums_out = <double*>address(sums)
+    cdef double* weights_out = <double*>address(weights)
+    cdef double inertia = 0
+    with nogil:
+        step.take_step(&call.job, &matrix, &given, NULL, sums_out, weights_out, &inertia if measured else NULL)
     call.finish()
     return inertia
 

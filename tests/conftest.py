@@ -15,8 +15,8 @@ settings.register_profile("long", settings.get_profile("seeded"), max_examples=5
 settings.register_profile("short", settings.get_profile("seeded"), max_examples=40)
 settings.load_profile("seeded")
 
-if not (find_spec("sklearn") and find_spec("matplotlib")):
-    collect_ignore = [f"test_{name}.py" for name in ("examples", "interface", "plot", "sklearn")]
+if not find_spec("sklearn"):
+    collect_ignore = [f"test_{name}.py" for name in ("dask", "examples", "interface", "plot", "sklearn")]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,0 +1,167 @@
+"""A Dask array as blocks of whole rows, and tasks over them. No task keeps state, so Dask may redo a lost one."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import dask
+import dask.array as da
+import numpy as np
+from scipy import sparse
+
+from .._core import bindings
+from .._data import Array, Data, check_data, check_weights, is_lazy, to_numbers
+from .._metric import prepare
+from .._parameters import check_choice, is_integer
+from .._threads import count_threads
+
+Lazy: TypeAlias = Any  # a Dask array, or a delayed value
+
+BRANCHES = 8  # of the tree of sums
+
+
+class Place(NamedTuple):
+    block: int
+    first: float  # the block's first row, or NaN if the lengths before it are unknown
+
+
+@contextmanager
+def blaming(place: Place) -> Iterator[None]:
+    """Makes an error name the row of the whole array."""
+
+    def renumber(found: re.Match[str]) -> str:
+        if math.isnan(place.first):
+            return f"{found[0]} of block {place.block}"
+        return f" in row {int(found[1]) + int(place.first)}"
+
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        error.args = (re.sub(r" in row (\d+)", renumber, str(error), count=1),)
+        raise
+
+
+def join_columns(*parts: Any) -> Any:
+    if any(map(sparse.issparse, parts)):
+        return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+    return (np.ma.hstack if any(map(np.ma.isMaskedArray, parts)) else np.hstack)(parts)
+
+
+def cut(X: Lazy) -> list[Lazy]:
+    if not isinstance(X, da.Array):
+        raise TypeError(f"X is a lazy {type(X).__name__}. Give a Dask array, such as a frame's to_dask_array().")
+    if X.ndim != 2:
+        raise ValueError(f"Expected 2D array, got {X.ndim}D array of shape {X.shape}. Reshape it to rows by columns.")
+    return [parts[0] if len(parts) == 1 else dask.delayed(join_columns)(*parts) for parts in X.to_delayed()]
+
+
+def places_of(lengths: Sequence[float]) -> list[Place]:
+    return [Place(index, first) for index, first in enumerate(np.cumsum([0, *lengths[:-1]]).tolist())]
+
+
+def stand_in(X: Lazy, rows: int, columns: int) -> Data:
+    """Rows of X's shape and type that take no memory, for the checks of settings."""
+    return Data(np.broadcast_to(to_numbers(np.zeros((1, 1), X.dtype), "X"), (rows, columns)))
+
+
+def task_threads(n_jobs: Any) -> int:
+    """Dask runs a task on each core of a worker's share, so a task gets one thread unless the user names a number."""
+    threads = count_threads(n_jobs)
+    return threads if is_integer(n_jobs) and n_jobs > 0 else 1
+
+
+def uses_cluster() -> bool:
+    return type(getattr(dask.base.get_scheduler(), "__self__", None)).__module__.startswith("distributed")
+
+
+def greatest_weight(place: Place, rows: int, weights: Any) -> float:
+    with blaming(place):
+        settled, unit = check_weights(weights, rows, may_be_void=True)
+    return 1.0 if settled is None else float(settled.max()) * unit
+
+
+def cut_weights(sample_weight: Any, lengths: Sequence[int]) -> list[Lazy]:
+    rows = sum(lengths)
+    weights = sample_weight if is_lazy(sample_weight) else to_numbers(sample_weight, "sample_weight")
+    weights = da.asarray(weights) if weights.ndim else da.full(rows, weights)
+    if math.isnan(weights.size):
+        weights = weights.copy().compute_chunk_sizes()
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}: give one weight for each row.")
+    return list(weights.rechunk((tuple(lengths),)).to_delayed())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What all blocks share."""
+
+    metric: str
+    threads: int
+    weighing: dict[str, float] | None = None  # of all the weights
+
+    @property
+    def unit(self) -> float:
+        return 1.0 if self.weighing is None else self.weighing["unit"]
+
+    def run(self, task: Callable[..., Any], place: Place, rows: Any, weights: Any, *arguments: Any) -> Any:
+        with blaming(place):
+            if self.weighing is not None:
+                given = np.require(weights, np.float64, ["C", "A"])
+                bindings.settle_weights(given, self.weighing, weights := np.empty(len(given)))
+            data = prepare(check_data(rows), weights, self.metric, self.threads, void="any")
+            # A block of faint weights must count in the same unit as the others.
+            if data.unit != 1:
+                data = replace(data, weights=data.true_weights(), blank_weight=data.blank_weight * data.unit, unit=1.0)
+            return task(data, place, self.threads, *arguments)
+
+
+@dataclass
+class Blocks:
+    """The blocks that have rows."""
+
+    like: Data  # a stand-in for the whole array
+    reading: Reading
+    places: list[Place]
+    rows: Sequence[Lazy]
+    weights: Sequence[Lazy]
+
+    def each(self, task: Callable[..., Any], *arguments: Any) -> list[Lazy]:
+        """Calls `task(data, place, threads, *arguments)` on each block. An argument travels once to each worker."""
+        shared = [dask.delayed(argument, traverse=False) for argument in arguments]
+        return [
+            dask.delayed(partial(self.reading.run, task, place), name=task.__name__)(rows, weights, *shared)
+            for place, rows, weights in zip(self.places, self.rows, self.weights, strict=True)
+        ]
+
+    def reduce(self, task: Callable[..., Any], combine: Callable[..., Any], *arguments: Any) -> Lazy:
+        """Combines the results in a tree whose shape depends only on the number of blocks."""
+        results = self.each(task, *arguments)
+        while len(results) > 1:
+            results = [dask.delayed(combine)(*results[i : i + BRANCHES]) for i in range(0, len(results), BRANCHES)]
+        return results[0]
+
+
+def open_blocks(X: Lazy, sample_weight: Any, metric: Any, n_jobs: Any, *, keep: bool) -> Blocks:
+    """With `keep`, a cluster holds on to the blocks between passes. A local scheduler reads them again in each."""
+    reading = Reading(check_choice("metric", metric, ("euclidean", "cosine")), task_threads(n_jobs))
+    hold: Callable[..., Any] = dask.persist if keep and uses_cluster() else lambda *parts: parts
+    rows, lengths, columns = hold(*cut(X)), X.chunks[0], X.shape[1]
+    if math.isnan(X.size):
+        lengths, (columns, *_) = zip(*dask.compute(*map(dask.delayed(np.shape), rows)), strict=True)
+    if not sum(lengths) or not columns:
+        check_data(np.empty((sum(lengths), columns)))
+    like = replace(stand_in(X, sum(lengths), columns), cosine=metric == "cosine")
+    places = [place for place in places_of(lengths) if lengths[place.block]]
+    rows, lengths = ([part[place.block] for place in places] for part in (rows, lengths))
+    if sample_weight is None:
+        return Blocks(like, reading, places, rows, [None] * len(rows))
+    weights = hold(*cut_weights(sample_weight, lengths))
+    tasks = (dask.delayed(partial(greatest_weight, *pair)) for pair in zip(places, lengths, strict=True))
+    peaks: Array = np.array(dask.compute(*(task(part) for task, part in zip(tasks, weights, strict=True))))
+    check_weights(peaks, len(peaks))
+    reading = replace(reading, weighing=bindings.weigh(peaks))
+    return Blocks(replace(like, unit=reading.unit), reading, places, rows, weights)
