@@ -51,7 +51,7 @@ class Splitter:
     def __init__(self, data: Data, k: int, settings: Settings, draw_start: Callable[[Any], Array] | None) -> None:
         rows, columns = data.matrix.shape
         self.data, self.k, self.settings, self.draw_start = data, k, settings, draw_start
-        self.root, self.most_steps = Node(np.arange(rows), None, settings.seed), 1
+        self.root, self.most_steps = Node(np.arange(rows, dtype=np.intp), None, settings.seed), 1
         self.mean = np.empty((1, columns), data.width)  # only for a tree with no split
         self.is_sparse = sparse.issparse(data.matrix)
         most = settings.threads * max(2, min(32, BATCH_VALUES // columns))
@@ -108,7 +108,8 @@ class Splitter:
                 reporter.show(leaves - 1, self.data.inertia(inertia))
         if leaves == 1:
             whole = run_fit(self.data, 1, self.settings._replace(start="random", runs=1))
-            self.mean, self.root.centre, self.root.inertia = whole.centres, self.keep(whole.centres[0]), whole.inertia
+            self.mean, self.root.centre = whole.centres, self.keep(whole.centres[0])
+            self.root.inertia = whole.inertia / self.data.unit
         if leaves < self.k:
             self.add_twins(self.k - leaves)
         return leaves

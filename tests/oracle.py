@@ -1,5 +1,6 @@
 """Independent references in NumPy, and data that is hard to get right."""
 
+import math
 import warnings
 
 import numpy as np
@@ -41,7 +42,8 @@ def lloyd(X, start, steps, weights=None):
                     labels[i] = empty
                     break
         for j in np.unique(labels[weights > 0]):
-            centres[j] = np.average(rows[labels == j].astype(np.longdouble), axis=0, weights=weights[labels == j])
+            terms = rows[labels == j] * weights[labels == j, None]
+            centres[j] = np.array([math.fsum(column) for column in terms.T.tolist()]) / math.fsum(weights[labels == j])
 
 
 def blobs(rows, columns, groups, seed=0, spread=1.0, dtype=np.float64):

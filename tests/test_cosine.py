@@ -55,7 +55,7 @@ def test_any_rows_get_the_nearest_unit_centre_with_every_algorithm(X, storage, k
 def test_the_length_of_a_row_is_of_no_account(kind, storage, dtype):
     X = blobs(2000, 11, 6, dtype=dtype)
     most = 100 if dtype == np.float32 else 1000
-    scaled = np.ldexp(X, np.random.default_rng(0).integers(-most, most, (2000, 1)))
+    scaled = np.ldexp(X, np.random.default_rng(0).integers(-most, most, (2000, 1), np.int32))
     plain, other = (kind(6, metric="cosine", random_state=0).fit(storage(rows)) for rows in (X, scaled))
     assert bits(plain) == bits(other)
     assert not plain.transform(storage(plain.cluster_centers_)).diagonal().any()

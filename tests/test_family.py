@@ -73,6 +73,13 @@ def test_any_number_type_gives_the_fit_of_floats(make, dtype):
 
 
 @each_maker
+@pytest.mark.parametrize("k", [1, 3])
+def test_the_inertia_follows_the_weights_scale(make, k):
+    plain, heavy = (make(k, random_state=0).fit(blobs(200, 3, 3), sample_weight=weight) for weight in (1, 2.0**300))
+    assert heavy.inertia_ == pytest.approx(2.0**300 * plain.inertia_)
+
+
+@each_maker
 @each_storage
 def test_too_few_distinct_rows_give_no_inertia(make, storage):
     X = np.repeat(np.eye(4) * 3, 70, axis=0)
