@@ -114,6 +114,7 @@ def test_cgroup_quotas_are_read(tmp_path, membership, files, cores):
 
 @pytest.mark.parametrize("modules", ["sklearn.cluster, kmeans_c", "kmeans_c, sklearn.cluster"])
 def test_another_openmp_runtime_may_be_loaded_before_or_after(run_python, modules):
+    pytest.importorskip("sklearn")
     script = f"""
         import numpy as np, {modules}
         X = np.random.default_rng(0).random((20_000, 5))
