@@ -1,6 +1,7 @@
 """Data as users hold it, turned into what the core reads: a C-ordered array or CSR without duplicates."""
 
 import datetime
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Number
@@ -73,6 +74,12 @@ class Data:
 
 def is_lazy(values: Any) -> bool:
     return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
+
+
+def is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)
 
 
 def refuse_lazy(values: Any, name: str) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, check_finite, explain
+from ._data import Array, Data, Table, check_data, check_finite, explain, is_mapped
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import DEFAULT_CAP, Batching, Init, Metric, RandomSource, Settings
@@ -127,7 +127,7 @@ class MiniBatchKMeans(CentreModel):
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X), sample_weight, self.metric, threads)
         k, rows = parameters.check_clusters(self.n_clusters, data), data.counted_rows()
-        batching = self._check_batching(k, rows)
+        batching = self._check_batching(k, rows)._replace(pool_bytes=DEFAULT_CAP * is_mapped(data.matrix))
         settings = self._check_settings(k, data, batching, threads)
         if not parameters.check_flag("compute_labels", self.compute_labels):
             check_finite(data.matrix, "X", data.columns)  # the batches may miss a row

@@ -43,6 +43,7 @@ class Batching(NamedTuple):
     most_steps: int
     patience: int
     reassignment_ratio: float
+    pool_bytes: float = 0
 
 
 def refuse(name: str, value: object, wanted: str) -> ValueError:

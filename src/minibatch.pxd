@@ -10,6 +10,7 @@ cdef struct Batching:
     Py_ssize_t most_steps
     Py_ssize_t patience  # steps without a new low in the running error; negative for no limit
     double reassignment_ratio
+    double pool_bytes  # for dense rows in a file: the cap on batches that are read ahead; else 0
 
 
 cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, const Batching* batching, Model* model,

@@ -8,6 +8,7 @@ from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, 
 from kmeans_c._core.job cimport report
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.nearest cimport Search, label_rows, open_search
+from kmeans_c._core.pool cimport Pool, next_batch, open_pool
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows
 from kmeans_c._core.running cimport Running, absorb, reassign
@@ -27,6 +28,8 @@ cdef struct Work:
     Fit fit
     const Batching* batching
     Urn urn
+    uint64_t urn_state  # apart from the fit's, so that drawing ahead changes nothing
+    Pool pool
     Py_ssize_t counted  # rows of positive weight
     bint settled  # whether the start is fitted to its sample
     Running running
@@ -54,6 +57,15 @@ cdef void open_sample(Work* work, Rows* rows, Py_ssize_t count, bint whole) noex
 
 cdef void open_start_sample(Work* work, Rows* rows) noexcept nogil:
     open_sample(work, rows, work.batching.init_size, work.batching.init_size == work.counted)
+
+
+cdef void open_batch_rows(Work* work, Rows* rows) noexcept nogil:
+    cdef Matrix pooled
+    if work.pool.batches:
+        pooled = next_batch(&work.pool)
+        open_rows(work.fit.job, rows, &pooled)
+    else:
+        open_sample(work, rows, work.batching.batch_size, False)
 
 
 cdef void open_batch(Job* job, Batch* batch, Centres* centres) noexcept nogil:
@@ -171,7 +183,9 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
     # A settled centre may have missed the first batches by chance alone.
     cdef Py_ssize_t grace = 100 * k // batching.batch_size if work.settled else 0
     cdef Batch batch
-    open_sample(work, &batch.rows, batching.batch_size, False)
+    open_pool(job, &work.pool, &work.fit.rows, &work.urn, batching.batch_size, batching.most_steps + 1,
+              batching.pool_bytes)
+    open_batch_rows(work, &batch.rows)
     open_batch(job, &batch, &work.fit.centres)
     cdef void* mark = job.allocations
     for step in range(1, batching.most_steps + 1):
@@ -199,7 +213,7 @@ cdef Outcome run_batches(Work* work, double tolerance) noexcept nogil:
             reassign(&work.running, &batch.rows, batch.squares, batching.reassignment_ratio, &work.fit.state)
             unchecked = 0
         free_since(job, mark)
-        open_sample(work, &batch.rows, batching.batch_size, False)
+        open_batch_rows(work, &batch.rows)
         point_screen(&batch.screen, &batch.rows, 0)
     return Outcome(smooth, batching.most_steps, False)
 
@@ -211,7 +225,8 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     cdef Work work
     limit_threads(job, max(batching.batch_size, batching.init_size) * (screen_cycles(data, options.k) + 20))
     open_fit(job, &work.fit, data, options, model)
-    open_urn(job, &work.urn, data, &work.fit.state)
+    work.urn_state = <uint64_t>(uniform(&work.fit.state) * 2.0 ** 53)
+    open_urn(job, &work.urn, data, &work.urn_state)
     work.batching, work.counted, work.running = batching, counted_rows(data), Running(job, &work.fit.centres, masses)
     work.settled = options.start != GIVEN and batching.init_size >= SETTLING_ROWS * options.k
     choose_start(&work)

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from oracle import bits, blobs
 
 from kmeans_c import KMeans, MiniBatchKMeans
+from kmeans_c._data import is_mapped
 
 
 @pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
@@ -19,6 +20,22 @@ def test_a_read_only_file_gives_the_bits_of_the_fit_in_memory(kind, dtype, tmp_p
     model = kind(6, random_state=0).fit(mapped)
     assert bits(model) == bits(kind(6, random_state=0).fit(X))
     assert_array_equal(model.predict(mapped), model.labels_)
+
+
+@pytest.mark.parametrize("settings", [{}, {"metric": "cosine", "tol": 1e-6}, {"reassignment_ratio": 0.9}])
+@pytest.mark.parametrize("weights", [None, np.arange(40_000) % 3])
+def test_batches_that_are_read_ahead_are_the_same_batches(settings, weights, tmp_path, monkeypatch):
+    X = blobs(40_000, 9, 6, dtype=np.float32)
+    np.save(tmp_path / "rows.npy", X)
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    assert [is_mapped(rows) for rows in (np.asarray(mapped[5:]), X, np.array(mapped))] == [True, False, False]
+    monkeypatch.setattr("kmeans_c._minibatch.DEFAULT_CAP", 20_000)  # room for three batches
+    found, expected = (
+        MiniBatchKMeans(9, batch_size=100, random_state=0, **settings).fit(rows, sample_weight=weights)
+        for rows in (mapped, X)
+    )
+    assert found.n_steps_ > 6
+    assert bits(found) == bits(expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own interfaces")

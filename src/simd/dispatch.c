@@ -11,7 +11,7 @@ static int has(unsigned bits, unsigned wanted) { return (bits & wanted) == wante
 static int count_levels(void) {
     const unsigned ymm_state = 0x06, zmm_state = 0xe6;
     unsigned a, b, c, d, saved_state;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return 1;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return 1;
     __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(d) : "c"(0));
     if (!has(saved_state, ymm_state) || !__get_cpuid_count(7, 0, &a, &b, &c, &d)) return 1;
     if (!has(b, bit_AVX2 | bit_BMI)) return 1;

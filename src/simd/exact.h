@@ -25,7 +25,6 @@ static void widen(const void *restrict values, ValueType type, ptrdiff_t count,
     switch (type) {
         WIDEN(FLOAT64, double, (double));
         WIDEN(FLOAT32, float, (double));
-        WIDEN(FLOAT16, uint16_t, from_half);
         WIDEN(INT8, int8_t, (double));
         WIDEN(UINT8, uint8_t, (double));
         WIDEN(INT16, int16_t, (double));
@@ -34,6 +33,9 @@ static void widen(const void *restrict values, ValueType type, ptrdiff_t count,
         WIDEN(UINT32, uint32_t, (double));
         WIDEN(INT64, int64_t, (double));
         WIDEN(UINT64, uint64_t, (double));
+    case FLOAT16:
+        for (ptrdiff_t i = widen_halves(values, count, out); i < count; i++)
+            out[i] = from_half(((const uint16_t *)values)[i]);
     }
 }
 

@@ -1,5 +1,5 @@
 if host_machine.cpu_family() == 'x86_64'
-  avx2 = ['-mavx2', '-mfma', '-mbmi']
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi']
   avx512 = avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
   levels = {'baseline': [], 'avx2': avx2, 'avx512': avx512, 'avx512vnni': avx512 + ['-mavx512vnni']}
 else

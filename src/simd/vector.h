@@ -191,6 +191,18 @@ INLINE void transpose_words(const int32_t *const *rows, ptrdiff_t word, ints out
 
 #endif
 
+/* Converts as many float16 values as whole vectors can, and returns how many. */
+INLINE ptrdiff_t widen_halves(const uint16_t *halves, ptrdiff_t count, double *out) {
+    ptrdiff_t done = 0;
+#ifdef __F16C__
+    for (; done + 4 <= count; done += 4)
+        _mm256_storeu_pd(out + done, _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64((const void *)(halves + done)))));
+#else
+    (void)halves, (void)count, (void)out;
+#endif
+    return done;
+}
+
 /* Comparisons, as one bit a lane or as a choice between two vectors. */
 #if LANES == 16
 
