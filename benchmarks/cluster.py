@@ -80,7 +80,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", type=int, default=1)
     options, table = parser.parse_args(), {}
-    with distributed.Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client:
+    local = {"dashboard_address": "127.0.0.1:0"}  # or the scheduler would serve HTTP on every interface
+    with distributed.Client(n_workers=2, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=local) as client:
         for kind in KMeans, TheirKMeans:  # pays for the workers' imports, and for compiling
             for dtype in "f4", "f8":
                 kind(2, max_iter=2).fit(da.random.random((800, 2), chunks=(100, 2)).astype(dtype))

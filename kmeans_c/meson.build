@@ -47,6 +47,7 @@ python.install_sources(
   '_dask/lloyd.py',
   '_dask/results.py',
   '_dask/seeding.py',
+  '_dask/steps.py',
   subdir: 'kmeans_c/_dask',
 )
 

@@ -9,10 +9,10 @@ from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
 from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
-from kmeans_c._core cimport limits, step, weights as weighting
+from kmeans_c._core cimport limits, step as stepping, weights as weighting
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
-from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report
+from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report, free_since
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
 from kmeans_c._core.threads import allowed_threads, runtime as openmp_runtime
@@ -103,6 +103,9 @@ cdef class Call:
         cdef double pause = 0 if reporter is None else reporter.pause
         self.job = Job(OK, threads, listen, <void*>self, reporter is not None, pause, 0, 0, 0, NULL)
         self.reporter = reporter
+
+    def __dealloc__(self):
+        free_since(&self.job, NULL)
 
     cdef int finish(self) except -1:
         if self.error is not None:
@@ -268,16 +271,28 @@ def assign(data, centres, tree, labels, squares, bint measured, int threads) -> 
     return inertia
 
 
-def take_step(data, centres, sums, weights, bint measured, int threads) -> float:
-    cdef Call call = Call(threads)
-    cdef rows.Matrix matrix = view_data(data), given = view(centres)
-    cdef double* sums_out = <double*>address(sums)
-    cdef double* weights_out = <double*>address(weights)
-    cdef double inertia = 0
-    with nogil:
-        step.take_step(&call.job, &matrix, &given, NULL, sums_out, weights_out, &inertia if measured else NULL)
-    call.finish()
-    return inertia
+cdef class Stepper:
+    """One thread at a time may use it, and none after it has raised."""
+    cdef Call call
+    cdef object data
+    cdef stepping.Stepper state
+
+    def __cinit__(self, data, Py_ssize_t k, algorithm, double copy_bytes, double table_bytes, int threads):
+        cdef rows.Matrix matrix = view_data(data)
+        cdef running.Options options = running.Options(
+            k, 1, 1, 0, running.GIVEN, NULL, False, 0, running.PLAIN, ALGORITHMS[algorithm], 0, copy_bytes, table_bytes)
+        self.call, self.data = Call(threads), data
+        stepping.open_stepper(&self.call.job, &self.state, &matrix, &options)
+
+    def step(self, centres, sums, weights, bint measured) -> float:
+        cdef rows.Matrix given = view(centres)
+        cdef double* sums_out = <double*>address(sums)
+        cdef double* weights_out = <double*>address(weights)
+        cdef double inertia = 0
+        with nogil:
+            stepping.take_step(&self.state, &given, NULL, sums_out, weights_out, &inertia if measured else NULL)
+        self.call.finish()
+        return inertia
 
 
 def transform(data, centres, distances, int threads):

@@ -12,7 +12,7 @@ from kmeans_c._core.limits cimport DEFAULT_CAP, MOST_CLUSTERS, MOST_DENSE_COLUMN
 from kmeans_c._core.limits cimport MOST_TRIALS
 from kmeans_c._core.predict cimport assign
 from kmeans_c._core.rows cimport Matrix, dense_matrix, offset_of
-from kmeans_c._core.step cimport take_step
+from kmeans_c._core.step cimport Stepper, open_stepper, take_step
 from kmeans_c._core.threads cimport allowed_threads
 from kmeans_c._core.tiles cimport FLOAT32
 from kmeans_c._core.weights cimport Weighing, settle_weights, weigh
@@ -189,7 +189,11 @@ cdef int step(Table table, int64_t k, const void* centres, const Options* option
     if status != api.OK:
         return status
     cdef Matrix given = dense_matrix(centres, call.data.type, k, call.data.columns)
-    if take_step(&call.job, &call.data, &given, labels, sums, cluster_weights, inertia) == jobs.OK and call.unit != 1:
+    cdef runs.Options plan = translate(&call.options, k, centres, False)
+    cdef Stepper stepper
+    plan.algorithm, plan.copy_bytes = LLOYD, 0  # nothing would be used twice
+    open_stepper(&call.job, &stepper, &call.data, &plan)
+    if take_step(&stepper, &given, labels, sums, cluster_weights, inertia) == jobs.OK and call.unit != 1:
         apply_unit(&call, sums, k * call.data.columns)
         apply_unit(&call, cluster_weights, k)
         apply_unit(&call, inertia, inertia != NULL)

@@ -1,6 +1,7 @@
 """Dask arrays, against the fit of the same rows in memory."""
 
 import os
+import pickle
 import signal
 
 import dask
@@ -16,6 +17,9 @@ from scipy import sparse
 
 import kmeans_c
 from kmeans_c import ISODATA, BisectingKMeans, ConvergenceWarning, KMeans, MiniBatchKMeans, NotFittedError, metrics
+from kmeans_c._dask.blocks import Place
+from kmeans_c._dask.steps import Memory, step_block
+from kmeans_c._data import Data
 
 X = blobs(3000, 6, 5, spread=2) * (np.random.default_rng(0).random((3000, 6)) < 0.7)
 UNEVEN = (0, 1, 700, 0, 40, 40, 40, 40, 40, 40, 40, 2019)
@@ -48,7 +52,9 @@ def in_this_thread():
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.Client(n_workers=2, host="127.0.0.1", dashboard_address=None, set_as_default=False) as client:
+    # Even with no dashboard, the scheduler would serve HTTP on port 8787 of every interface.
+    options = {"set_as_default": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.Client(n_workers=2, host="127.0.0.1", dashboard_address=None, **options) as client:
         yield client
 
 
@@ -221,6 +227,22 @@ def test_every_scheduler_gives_the_same_bits_and_a_cluster_keeps_the_rows(client
     with dask.config.set(scheduler="threads"):
         local = KMeans(6, random_state=0, tol=0.01).fit(rows)
     assert (local.cluster_centers_.tobytes(), local.inertia_) == (model.cluster_centers_.tobytes(), model.inertia_)
+
+
+@settings(max_examples=100)
+@given(hard_rows(), st.sampled_from(STORAGES), st.sampled_from(["auto", "elkan"]), st.integers(0, 2**32 - 1))
+def test_a_blocks_memory_changes_no_step(rows, storage, algorithm, seed):
+    rng, memory, nothing = np.random.default_rng(seed), Memory(2**30, algorithm, (2**30, 2**30)), np.empty(0, int)
+    data = Data(storage(rows), weights=some_weights(seed, len(rows)))
+    centres = rows[rng.integers(len(rows), size=9)]
+    for _ in range(6):
+        quick, plain = (step_block(data, Place(0, 0), 1, centres, True, nothing, held) for held in (memory, None))
+        assert quick.squares == plain.squares
+        assert_allclose(quick.weights, plain.weights, rtol=1e-15)
+        assert (abs(quick.sums - plain.sums).sum(axis=1) <= 1e-15 * abs(plain.sums).sum(axis=1)).all()
+        shares = rng.choice([0, 1e-3, 1], (9, 1))
+        centres = (centres * (1 - shares) + rows[rng.integers(len(rows), size=9)] * shares).astype(rows.dtype)
+    assert (len(memory.steppers), pickle.loads(pickle.dumps(memory)).steppers) == (1, [])
 
 
 def test_a_worker_that_dies_costs_only_time(client, monkeypatch):

@@ -1,4 +1,4 @@
-"""A Dask array as blocks of whole rows, and tasks over them. No task keeps state, so Dask may redo a lost one."""
+"""A Dask array as blocks of whole rows, and tasks over them. Dask may redo or move any of them."""
 
 import math
 import re
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import dask
 import dask.array as da
 import numpy as np
+from dask.sizeof import sizeof
 from scipy import sparse
 
 from .._core import bindings
@@ -22,6 +23,7 @@ from .._threads import count_threads
 Lazy: TypeAlias = Any  # a Dask array, or a delayed value
 
 BRANCHES = 8  # of the tree of sums
+SMALL_BYTES = 1 << 15
 
 
 class Place(NamedTuple):
@@ -107,7 +109,9 @@ class Reading:
     def unit(self) -> float:
         return 1.0 if self.weighing is None else self.weighing["unit"]
 
-    def run(self, task: Callable[..., Any], place: Place, rows: Any, weights: Any, *arguments: Any) -> Any:
+    def run(
+        self, task: Callable[..., Any], place: Place, shared: tuple[Any, ...], rows: Any, weights: Any, *own: Any
+    ) -> Any:
         with blaming(place):
             if self.weighing is not None:
                 given = np.require(weights, np.float64, ["C", "A"])
@@ -116,7 +120,7 @@ class Reading:
             # A block of faint weights must count in the same unit as the others.
             if data.unit != 1:
                 data = replace(data, weights=data.true_weights(), blank_weight=data.blank_weight * data.unit, unit=1.0)
-            return task(data, place, self.threads, *arguments)
+            return task(data, place, self.threads, *shared, *own)
 
 
 @dataclass
@@ -129,17 +133,20 @@ class Blocks:
     rows: Sequence[Lazy]
     weights: Sequence[Lazy]
 
-    def each(self, task: Callable[..., Any], *arguments: Any) -> list[Lazy]:
-        """Calls `task(data, place, threads, *arguments)` on each block. An argument travels once to each worker."""
-        shared = [dask.delayed(argument, traverse=False) for argument in arguments]
+    def each(self, task: Callable[..., Any], *shared: Any, own: Sequence[Lazy] | None = None) -> list[Lazy]:
+        """Calls `task(data, place, threads, *shared)` on each block, with the block's part of `own` too."""
+        # Large arguments travel once to each worker. Small ones are quicker inside each task.
+        inside, apart = ([shared], []) if sizeof(shared) < SMALL_BYTES else ([], [dask.delayed(shared, traverse=False)])
         return [
-            dask.delayed(partial(self.reading.run, task, place), name=task.__name__)(rows, weights, *shared)
-            for place, rows, weights in zip(self.places, self.rows, self.weights, strict=True)
+            dask.delayed(partial(self.reading.run, task, place, *inside), name=task.__name__)(*apart, *parts)
+            for place, *parts in zip(self.places, self.rows, self.weights, *([own] if own else []), strict=True)
         ]
 
-    def reduce(self, task: Callable[..., Any], combine: Callable[..., Any], *arguments: Any) -> Lazy:
+    def reduce(
+        self, task: Callable[..., Any], combine: Callable[..., Any], *shared: Any, own: Sequence[Lazy] | None = None
+    ) -> Lazy:
         """Combines the results in a tree whose shape depends only on the number of blocks."""
-        results = self.each(task, *arguments)
+        results = self.each(task, *shared, own=own)
         while len(results) > 1:
             results = [dask.delayed(combine)(*results[i : i + BRANCHES]) for i in range(0, len(results), BRANCHES)]
         return results[0]

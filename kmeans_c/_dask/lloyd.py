@@ -1,29 +1,21 @@
-"""Lloyd's iteration over blocks: each runs the core's step, and only the centres and the sums travel."""
+"""Lloyd's iteration over blocks, by the core's rules for empty clusters and for stopping."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._core import bindings
-from .._data import Array, Data, explain
+from .._data import Array, Data
 from .._fitting import Fitted, run_assign
-from .._metric import NO_DIRECTION, unit_centres
+from .._metric import unit_centres
 from .._parameters import Settings
 from .._reports import Reporter
 from .blocks import Blocks, Place
+from .steps import Totals, open_memories, take_step
 
 # How far adding up the blocks' rounded sums may move the mean of identical rows.
 ROUNDING = 4 * np.finfo(np.float64).eps
-
-
-class Totals(NamedTuple):
-    sums: Any  # of each cluster's rows; sparse if they are
-    weights: Array
-    squares: float  # the core's figure for the inertia, if it was measured
-    blank_weight: float
 
 
 class Spare(NamedTuple):
@@ -33,30 +25,6 @@ class Spare(NamedTuple):
     row: int
     label: int
     values: Array
-
-
-def add_totals(*parts: Totals) -> Totals:
-    return Totals(*(sum(field[1:], field[0]) for field in zip(*parts, strict=True)))
-
-
-def step_block(data: Data, place: Place, threads: int, order: tuple[Array, bool, list[int]]) -> Totals:
-    centres, measured, left_out = order
-    if inside := [row - int(place.first) for row in left_out if 0 <= row - place.first < data.matrix.shape[0]]:
-        data = replace(data, weights=data.true_weights())
-        np.put(data.scaled_weights(), inside, 0)
-    sums, weights = np.empty(centres.shape), np.empty(len(centres))
-    try:
-        squares = bindings.take_step(data, centres, sums, weights, measured, threads)
-    except bindings.BadValues as error:
-        raise explain(error, data, centres, "init") from None
-    return Totals(sparse.csr_array(sums) if sparse.issparse(data.matrix) else sums, weights, squares, data.blank_weight)
-
-
-def take_step(blocks: Blocks, centres: Array, *, measured: bool = False, left_out: list[int] | None = None) -> Totals:
-    totals: Totals = blocks.reduce(step_block, add_totals, (centres, measured, left_out or [])).compute()
-    if not totals.weights.any():
-        raise ValueError(NO_DIRECTION)
-    return totals._replace(sums=totals.sums.toarray() if sparse.issparse(totals.sums) else totals.sums)
 
 
 def inertia_of(blocks: Blocks, totals: Totals) -> float:
@@ -123,9 +91,9 @@ def mean_variance(blocks: Blocks, centres: Array, totals: Totals) -> float:
 
 def iterate(blocks: Blocks, centres: Array, settings: Settings, reporter: Reporter | None) -> Fitted:
     """The labels are left empty."""
-    tolerance, steps, converged = 0.0, 0, False
+    tolerance, steps, converged, memories = 0.0, 0, False, open_memories(blocks, settings)
     while steps < settings.max_iter and not converged:
-        totals = take_step(blocks, centres, measured=reporter is not None)
+        totals = take_step(blocks, centres, measured=reporter is not None, memories=memories)
         if steps == 0 and settings.tol:
             tolerance = settings.tol * mean_variance(blocks, centres, totals)
         filled = totals if totals.weights.all() else refill(blocks, centres, totals)
@@ -137,7 +105,7 @@ def iterate(blocks: Blocks, centres: Array, settings: Settings, reporter: Report
             if converged:
                 reporter.tell("within tolerance" if shift else "settled", steps, shift, tolerance)
         steps += 1
-    totals = take_step(blocks, centres, measured=True)
+    totals = take_step(blocks, centres, measured=True, memories=memories)
     converged = converged or np.array_equal(centres, move_centres(centres, totals, blocks.like.cosine))
     inertia, used = inertia_of(blocks, totals), int(np.count_nonzero(totals.weights))
     return Fitted(centres, np.empty(0, np.int32), inertia, steps, converged, used)

@@ -18,7 +18,7 @@ from .._metric import NO_DIRECTION
 from .._parameters import Settings
 from .._threads import count_threads
 from .blocks import Blocks, Lazy, Place, uses_cluster
-from .lloyd import take_step
+from .steps import take_step
 
 Starter: TypeAlias = Callable[[Data, Settings], Settings]
 
