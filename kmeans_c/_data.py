@@ -216,6 +216,8 @@ def check_shape(shape: tuple[int, ...], most_columns: int) -> None:
 def check_data(X: Table) -> Data:
     columns = None
     if type(X) is not np.ndarray:
+        if hasattr(type(X), "to_scipy_sparse"):  # the sparse package's arrays
+            X = X.to_scipy_sparse()
         if sparse.issparse(X):
             check_shape(X.shape, bindings.MOST_SPARSE_COLUMNS)
             return Data(from_sparse(X))

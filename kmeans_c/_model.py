@@ -135,6 +135,11 @@ class CentreModel(Clusterer):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet, so it has nothing to save.")
         save(self, path)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels would take the rows' whole graph along, and perhaps the rows."""
+        state: Any = super().__getstate__() or {}
+        return {name: value for name, value in state.items() if name != "labels_" or not is_lazy(value)}
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
 

@@ -4,7 +4,14 @@ import inspect
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
-__all__ = ["Clusterer", "ConvergenceWarning", "NotFittedError", "apply_sklearn_settings", "sklearn_settings"]
+__all__ = [
+    "Clusterer",
+    "ConvergenceWarning",
+    "NotFittedError",
+    "apply_sklearn_settings",
+    "sklearn_settings",
+    "wants_frames",
+]
 
 if TYPE_CHECKING or find_spec("sklearn") is None:
 
@@ -40,8 +47,11 @@ if TYPE_CHECKING or find_spec("sklearn") is None:
         if settings:
             model._idle_sklearn_settings = settings
 
+    def wants_frames(model: Any) -> bool:
+        return False
+
 else:
-    from sklearn import config_context
+    from sklearn import config_context, get_config
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
     from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
@@ -71,3 +81,6 @@ else:
         with config_context(enable_metadata_routing=True):
             for name, chosen in settings.get("requests", {}).items():
                 getattr(model, f"set_{name}_request")(**chosen)
+
+    def wants_frames(model: Any) -> bool:
+        return sklearn_settings(model).get("output", {}).get("transform", get_config()["transform_output"]) != "default"

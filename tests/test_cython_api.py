@@ -54,7 +54,7 @@ def tools_of_this_python():
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
-    run("mesonbuild.mesonmain", "setup", folder, TESTS / "cython", cwd=folder)
+    run("mesonbuild.mesonmain", "setup", "--vsenv", folder, TESTS / "cython", cwd=folder)
     run("mesonbuild.mesonmain", "compile", cwd=folder)
     return imported("driver", folder)
 

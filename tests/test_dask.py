@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, WIDTHS, assert_nearest, blobs, grid_of_groups, hard_rows, quiet_fit, some_weights
 from scipy import sparse
+from sklearn.base import clone
 
 import kmeans_c
 from kmeans_c import ISODATA, BisectingKMeans, ConvergenceWarning, KMeans, MiniBatchKMeans, NotFittedError, metrics
@@ -147,12 +148,33 @@ def test_results_are_lazy_and_keep_the_centres_of_their_call(kind):
         assert_array_equal(result.compute(), wanted, strict=True)
 
 
-def test_save_leaves_the_lazy_labels_out(tmp_path):
+def test_save_and_pickle_leave_the_lazy_labels_out(tmp_path):
     model = KMeans(4).fit(lazy(X))
     model.save(tmp_path / "model")
-    loaded = kmeans_c.load(tmp_path / "model")
-    assert (hasattr(loaded, "labels_"), loaded.inertia_) == (False, model.inertia_)
-    assert_array_equal(loaded.predict(X), model.labels_.compute())
+    for loaded in kmeans_c.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert (hasattr(loaded, "labels_"), loaded.inertia_) == (False, model.inertia_)
+        assert_array_equal(loaded.predict(X), model.labels_.compute())
+
+
+def test_a_callable_start_and_another_byte_order_give_the_fit_in_memory():
+    model = KMeans(4, init=lambda rows, k, random_state: rows[:k], n_init=1, max_iter=2)
+    rows = X.astype(">f4")
+    assert_same_fit(clone(model).fit(lazy(rows)), model.fit(rows))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda block: np.tile(block, 9), r"shape \(3000, 54\), but the array says \(3000, 6\)"),
+        (lambda block: block[1:], r"shape \(2999, 6\)"),
+        (np.float32, "holds float32, but the array has another dtype"),
+    ],
+)
+def test_a_block_that_is_not_as_declared_is_named(change, words):
+    rows, model = lazy(X, 3000).map_blocks(change, meta=X[:0]), KMeans.from_centers(X[:3])
+    for call in KMeans(3).fit, model.fit, model.score, lambda rows: model.transform(rows).compute():
+        with pytest.raises(ValueError, match=f"Block 0 of X .*{words}"):
+            call(rows)
 
 
 def test_verbose_prints_the_lines_of_a_fit_in_memory(capsys):
@@ -210,6 +232,10 @@ def test_calls_with_no_dask_path_say_so_and_load_nothing():
     ]:
         with pytest.raises(TypeError, match="is a Dask collection, which this call would have to load whole"):
             call(rows)
+    with pytest.raises(TypeError, match="Output as a frame"):
+        model.set_output(transform="pandas").transform(rows)
+    with pytest.raises(TypeError, match="is lazy, but is not an array"):
+        model.fit(rows, sample_weight=dask.delayed(labels))
 
 
 def test_every_scheduler_gives_the_same_bits_and_a_cluster_keeps_the_rows(client, tmp_path):
@@ -236,7 +262,9 @@ def test_a_blocks_memory_changes_no_step(rows, storage, algorithm, seed):
     data = Data(storage(rows), weights=some_weights(seed, len(rows)))
     centres = rows[rng.integers(len(rows), size=9)]
     for _ in range(6):
-        quick, plain = (step_block(data, Place(0, 0), 1, centres, True, nothing, held) for held in (memory, None))
+        quick, plain = (
+            step_block(data, Place(0, 0, len(rows)), 1, centres, True, nothing, held) for held in (memory, None)
+        )
         assert quick.squares == plain.squares
         assert_allclose(quick.weights, plain.weights, rtol=1e-15)
         assert (abs(quick.sums - plain.sums).sum(axis=1) <= 1e-15 * abs(plain.sums).sum(axis=1)).all()

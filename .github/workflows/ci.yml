@@ -31,7 +31,7 @@ jobs:
         with:
           init-shell: none
       - if: runner.os != 'Linux'
-        run: micromamba create --yes --prefix "$GITHUB_WORKSPACE/build/libomp" --channel conda-forge llvm-openmp=18.1.3
+        run: micromamba create --yes --prefix "$GITHUB_WORKSPACE/build/libomp" --channel conda-forge llvm-openmp=18.1
       - run: python -m pip install "cibuildwheel~=4.4"
       - run: python -m cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v6

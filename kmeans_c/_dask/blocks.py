@@ -29,6 +29,7 @@ SMALL_BYTES = 1 << 15
 class Place(NamedTuple):
     block: int
     first: float  # the block's first row, or NaN if the lengths before it are unknown
+    rows: float
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def blaming(place: Place) -> Iterator[None]:
 def join_columns(*parts: Any) -> Any:
     if any(map(sparse.issparse, parts)):
         return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
-    return (np.ma.hstack if any(map(np.ma.isMaskedArray, parts)) else np.hstack)(parts)
+    return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts, axis=1)
 
 
 def cut(X: Lazy) -> list[Lazy]:
@@ -62,12 +63,28 @@ def cut(X: Lazy) -> list[Lazy]:
 
 
 def places_of(lengths: Sequence[float]) -> list[Place]:
-    return [Place(index, first) for index, first in enumerate(np.cumsum([0, *lengths[:-1]]).tolist())]
+    return list(map(Place, range(len(lengths)), np.cumsum([0, *lengths[:-1]]).tolist(), lengths))
 
 
 def stand_in(X: Lazy, rows: int, columns: int) -> Data:
     """Rows of X's shape and type that take no memory, for the checks of settings."""
-    return Data(np.broadcast_to(to_numbers(np.zeros((1, 1), X.dtype), "X"), (rows, columns)))
+    return Data(np.broadcast_to(check_data(np.zeros((1, 1), X.dtype)).matrix, (rows, columns)))
+
+
+def check_block(rows: Any, place: Place, columns: int, width: type) -> Data:
+    """Dask takes a block's shape and type on trust, and the core must not."""
+    data = check_data(rows)
+    if data.matrix.shape[1] != columns or abs(data.matrix.shape[0] - place.rows) > 0:
+        raise ValueError(
+            f"Block {place.block} of X has the shape {data.matrix.shape}, but the array says {(place.rows, columns)}. "
+            "A function that changes a block's shape needs chunks= in map_blocks."
+        )
+    if data.width is not width:
+        raise ValueError(
+            f"Block {place.block} of X holds {data.matrix.dtype}, but the array has another dtype. "
+            "Give the true dtype= to map_blocks or from_delayed."
+        )
+    return data
 
 
 def task_threads(n_jobs: Any) -> int:
@@ -80,14 +97,16 @@ def uses_cluster() -> bool:
     return type(getattr(dask.base.get_scheduler(), "__self__", None)).__module__.startswith("distributed")
 
 
-def greatest_weight(place: Place, rows: int, weights: Any) -> float:
+def greatest_weight(place: Place, weights: Any) -> float:
     with blaming(place):
-        settled, unit = check_weights(weights, rows, may_be_void=True)
+        settled, unit = check_weights(weights, int(place.rows), may_be_void=True)
     return 1.0 if settled is None else float(settled.max()) * unit
 
 
 def cut_weights(sample_weight: Any, lengths: Sequence[int]) -> list[Lazy]:
     rows = sum(lengths)
+    if is_lazy(sample_weight) and not hasattr(type(sample_weight), "__array__"):
+        raise TypeError("sample_weight is lazy, but is not an array. Wrap it in dask.array.from_delayed.")
     weights = sample_weight if is_lazy(sample_weight) else to_numbers(sample_weight, "sample_weight")
     weights = da.asarray(weights) if weights.ndim else da.full(rows, weights)
     if math.isnan(weights.size):
@@ -101,6 +120,8 @@ def cut_weights(sample_weight: Any, lengths: Sequence[int]) -> list[Lazy]:
 class Reading:
     """What all blocks share."""
 
+    columns: int
+    width: type
     metric: str
     threads: int
     weighing: dict[str, float] | None = None  # of all the weights
@@ -113,10 +134,11 @@ class Reading:
         self, task: Callable[..., Any], place: Place, shared: tuple[Any, ...], rows: Any, weights: Any, *own: Any
     ) -> Any:
         with blaming(place):
+            data = check_block(rows, place, self.columns, self.width)
             if self.weighing is not None:
                 given = np.require(weights, np.float64, ["C", "A"])
                 bindings.settle_weights(given, self.weighing, weights := np.empty(len(given)))
-            data = prepare(check_data(rows), weights, self.metric, self.threads, void="any")
+            data = prepare(data, weights, self.metric, self.threads, void="any")
             # A block of faint weights must count in the same unit as the others.
             if data.unit != 1:
                 data = replace(data, weights=data.true_weights(), blank_weight=data.blank_weight * data.unit, unit=1.0)
@@ -154,7 +176,7 @@ class Blocks:
 
 def open_blocks(X: Lazy, sample_weight: Any, metric: Any, n_jobs: Any, *, keep: bool) -> Blocks:
     """With `keep`, a cluster holds on to the blocks between passes. A local scheduler reads them again in each."""
-    reading = Reading(check_choice("metric", metric, ("euclidean", "cosine")), task_threads(n_jobs))
+    metric, threads = check_choice("metric", metric, ("euclidean", "cosine")), task_threads(n_jobs)
     hold: Callable[..., Any] = dask.persist if keep and uses_cluster() else lambda *parts: parts
     rows, lengths, columns = hold(*cut(X)), X.chunks[0], X.shape[1]
     if math.isnan(X.size):
@@ -162,12 +184,13 @@ def open_blocks(X: Lazy, sample_weight: Any, metric: Any, n_jobs: Any, *, keep: 
     if not sum(lengths) or not columns:
         check_data(np.empty((sum(lengths), columns)))
     like = replace(stand_in(X, sum(lengths), columns), cosine=metric == "cosine")
-    places = [place for place in places_of(lengths) if lengths[place.block]]
+    reading = Reading(columns, like.width, metric, threads)
+    places = [place for place in places_of(lengths) if place.rows]
     rows, lengths = ([part[place.block] for place in places] for part in (rows, lengths))
     if sample_weight is None:
         return Blocks(like, reading, places, rows, [None] * len(rows))
     weights = hold(*cut_weights(sample_weight, lengths))
-    tasks = (dask.delayed(partial(greatest_weight, *pair)) for pair in zip(places, lengths, strict=True))
+    tasks = (dask.delayed(partial(greatest_weight, place)) for place in places)
     peaks: Array = np.array(dask.compute(*(task(part) for task, part in zip(tasks, weights, strict=True))))
     check_weights(peaks, len(peaks))
     reading = replace(reading, weighing=bindings.weigh(peaks))

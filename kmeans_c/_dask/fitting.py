@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 def call_init(init: Any, n_init: Any, k: int, sample: Data, settings: Settings) -> Settings:
     start, runs = check_start(init, n_init, k, sample, settings.seed, 10, sample.matrix.shape[0])
-    return settings._replace(start=start, runs=runs)
+    is_plain = runs == 1 and settings.refine != "thorough"  # so there is nothing to choose, and it is taken as it is
+    return settings._replace(start=start, runs=runs, max_iter=0 if is_plain else settings.max_iter)
 
 
 def fit(model: "KMeans", X: Lazy, sample_weight: Any) -> tuple[Data, Fitted]:

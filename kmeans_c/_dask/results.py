@@ -12,7 +12,8 @@ import numpy as np
 
 from .._data import Array, Data
 from .._model import distance_type
-from .blocks import Lazy, Place, blaming, cut, open_blocks, places_of, stand_in, task_threads
+from .._sklearn import wants_frames
+from .blocks import Lazy, Place, blaming, check_block, cut, open_blocks, places_of, stand_in, task_threads
 
 if TYPE_CHECKING:
     from .._model import CentreModel
@@ -31,16 +32,20 @@ def snapshot(model: "CentreModel", X: Lazy) -> tuple["CentreModel", Data]:
     return small, like
 
 
-def apply(method: Callable[..., Any], place: Place, nothing: Any, model: "CentreModel", rows: Any) -> Any:
+def apply(method: Callable[..., Any], place: Place, nothing: Any, width: type, model: "CentreModel", rows: Any) -> Any:
     with blaming(place):
-        return method(model, rows) if rows.shape[0] else nothing
+        if not rows.shape[0]:
+            return nothing
+        return method(model, check_block(rows, place, model.cluster_centers_.shape[1], width).matrix)
 
 
 def map_rows(method: Callable[..., Any], nothing: Any, model: "CentreModel", blocks: list[Lazy], X: Lazy) -> list[Lazy]:
     """`nothing` is the result for a block without rows."""
-    shared = dask.delayed(model, traverse=False)
-    tasks = (dask.delayed(partial(apply, method, place, nothing), name="predict") for place in places_of(X.chunks[0]))
-    return [task(shared, rows) for task, rows in zip(tasks, blocks, strict=True)]
+    shared, width = dask.delayed(model, traverse=False), stand_in(X, 1, 1).width
+    return [
+        dask.delayed(partial(apply, method, place, nothing, width), name="predict")(shared, rows)
+        for place, rows in zip(places_of(X.chunks[0]), blocks, strict=True)
+    ]
 
 
 def stack(results: list[Lazy], nothing: Array, X: Lazy) -> Lazy:
@@ -59,6 +64,8 @@ def predict(model: "CentreModel", X: Lazy, return_distance: bool) -> Any:
 
 
 def transform(model: "CentreModel", X: Lazy) -> Lazy:
+    if wants_frames(model):
+        raise TypeError('Output as a frame would load the result whole. For Dask, use set_output(transform="default").')
     blocks, (small, like) = cut(X), snapshot(model, X)
     nothing = np.empty((0, len(small.cluster_centers_)), distance_type(like, small.cluster_centers_))
     return stack(map_rows(type(small)._distances, nothing, small, blocks, X), nothing, X)
