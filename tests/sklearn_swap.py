@@ -22,6 +22,9 @@ EXCEPTIONS = {
     "test_kmeans_init_auto_with_initial_centroids": f"{PRIVATE}: _n_init",
     "test_n_init_auto": f"{PRIVATE}: _n_init",
     "test_minibatch_kmeans_init_size": f"{PRIVATE}: _init_size",
+    "test_kmeans_tol_scaled_by_mean_feature_variance": f"{PRIVATE}: _tol",
+    "test_kmeans_blas_limited_in_openmp_loop": f"{PRIVATE}: its Lloyd loop, and the limit on BLAS there",
+    "test_kmeans_plusplus_sparse_int64_indices": "a difference that we chose: 64-bit indices work",
     "test_silhouette_reduce": f"{PRIVATE}: _silhouette_reduce",
     "test_davies_bouldin_score": "a difference that we chose: clusters with one centre score infinity, not 0",
 }
