@@ -54,14 +54,14 @@ def in_this_thread():
 @pytest.fixture(scope="module")
 def cluster():
     # Even with no dashboard, the scheduler would serve HTTP on port 8787 of every interface.
-    options = {"set_as_default": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.Client(n_workers=2, host="127.0.0.1", dashboard_address=None, **options) as client:
         yield client
 
 
 @pytest.fixture
 def client(cluster, in_this_thread):
-    with dask.config.set(scheduler=cluster):
+    with dask.config.set(scheduler="distributed"):
         yield cluster
 
 

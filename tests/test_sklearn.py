@@ -87,6 +87,7 @@ def test_the_exceptions_are_scikit_learns():
 
 
 @each_kind
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="its search cannot route weights to Pipeline.score")
 def test_weights_are_routed_through_a_search_over_a_pipeline(kind, tmp_path):
     weights = np.arange(300) % 3
     with sklearn.config_context(enable_metadata_routing=True):
