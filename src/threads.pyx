@@ -9,15 +9,17 @@ from kmeans_c._core.job cimport OK, POLL, Job, report
 
 cdef extern from * nogil:
     """
-    #if CAN_PAUSE
-    #define release_threads() omp_pause_resource_all(omp_pause_soft)
-    #else
-    #define release_threads() ((void)0)
-    #endif
     #if defined(KMP_VERSION_MAJOR)
     #define RUNTIME_NAME "LLVM or Intel (libomp)"
+    #define PAUSE omp_pause_hard /* its soft pause keeps the threads */
     #else
     #define RUNTIME_NAME "GNU (libgomp)"
+    #define PAUSE omp_pause_soft
+    #endif
+    #if CAN_PAUSE
+    #define release_threads() omp_pause_resource_all(PAUSE)
+    #else
+    #define release_threads() ((void)0)
     #endif
     """
     void release_threads()
@@ -127,8 +129,11 @@ def runtime() -> str:
 
 
 def _before_fork() -> None:
-    # A child would wait for ever on libgomp's idle threads, which it does not inherit.
+    # A child would wait for ever on idle threads that it does not inherit. libomp has a cure of its own, but
+    # scikit-learn turns that off.
+    cdef int limit = openmp.omp_get_max_threads()
     release_threads()
+    openmp.omp_set_num_threads(limit)  # a hard pause forgets it
 
 
 if hasattr(os, "register_at_fork"):

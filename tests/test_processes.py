@@ -20,7 +20,9 @@ def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
     script = """
         import os, signal
         import numpy as np
+        from threadpoolctl import threadpool_limits
         from kmeans_c import KMeans
+        from kmeans_c._threads import count_threads
         X = np.random.default_rng(0).random((50_000, 10))
         def fit():
             return KMeans(20, n_jobs=2, max_iter=5, random_state=0).fit(X).inertia_
@@ -29,8 +31,12 @@ def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
             signal.alarm(60)
             os._exit(fit() != before)
         print(os.wait()[1], fit() == before)
+        with threadpool_limits(1):
+            if os.fork() == 0:
+                os._exit(count_threads(None))
+            print(os.waitstatus_to_exitcode(os.wait()[1]), count_threads(None))
     """
-    assert run_python(script) == "0 True"
+    assert run_python(script).splitlines() == ["0 True", "1 1"]
 
 
 @linux_only
