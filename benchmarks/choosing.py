@@ -8,6 +8,7 @@ from measure import SCORES
 from workloads import Unavailable, load
 
 from kmeans_c import ISODATA, select_k
+from kmeans_c._selection import decide
 
 PUBLISHED_KS = dict.fromkeys(["s1", "s2", "s3", "s4", "r15"], 15)
 PUBLISHED_KS |= {"a1": 20, "a2": 35, "a3": 50, "unbalance": 8, "birch1": 100, "birch2": 100, "d31": 31}
@@ -35,7 +36,9 @@ def tally(counts: list[int]) -> str:
 
 def find_counts(X: object, k: int, seeds: range) -> dict[str, str]:
     results = [select_k(X, range(2, 2 * k + 1), criterion="gap", random_state=seed) for seed in seeds]
-    row = {"Published": str(k)} | {name: tally([result.choices[name] for result in results]) for name in CRITERIA}
+    automatic = [result.choices[decide(result.choices, result.calinski_harabasz)] for result in results]
+    row = {"Published": str(k), "auto": tally(automatic)}
+    row |= {name: tally([result.choices[name] for result in results]) for name in CRITERIA}
     for start in 5, 30:
         row[f"ISODATA from {start}"] = tally([ISODATA(start, random_state=seed).fit(X).n_clusters_ for seed in seeds])
     return row
@@ -46,7 +49,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("workloads", nargs="*")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     if "scores" in options.only:
         workloads = options.workloads or ["cities", "flights", "fashion-10", "news-20"]
