@@ -33,7 +33,7 @@ def best_time(call: Callable[[], Any], seconds: float) -> tuple[float, Any]:
     times: list[float] = []
     while sum(times) < seconds or (len(times) < 2 and first < 10 * seconds):
         times.append(timed(call)[0])
-    return min(first, *times), result
+    return min([first, *times]), result
 
 
 def peak_memory(call: Callable[[], Any]) -> float:
