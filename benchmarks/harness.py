@@ -28,11 +28,15 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def measure(task: str, library: str, workload: str, options: argparse.Namespace) -> dict[str, float] | None:
+def fair_environment(threads: int) -> dict[str, str]:
     # These two would hold the peers' BLAS to an older kernel.
     unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
-    environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
+    return environment | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
+
+
+def measure(task: str, library: str, workload: str, options: argparse.Namespace) -> dict[str, float] | None:
+    environment = fair_environment(options.threads)
     if library == "kmeans-c avx2":
         environment["KMEANS_C_SIMD"] = "avx2"
     script = Path(__file__).with_name("measure.py")

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._data import Data, Table, check_data, check_finite, explain
+from ._data import Data, Table
+from ._faults import check_finite, explain
+from ._forms import check_data
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import DEFAULT_CAP, RandomSource, Settings
@@ -99,7 +101,7 @@ class BisectingKMeans(CentreModel):
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMeans.fit`."""
         threads = count_threads(self.n_jobs)
-        data = prepare(check_data(X), sample_weight, "euclidean", threads)
+        data = prepare(check_data(X, threads), sample_weight, "euclidean", threads)
         k = parameters.check_clusters(self.n_clusters, data)
         by_inertia = parameters.check_choice("bisecting_strategy", self.bisecting_strategy, STRATEGIES) == STRATEGIES[0]
         splitter = self._open_splitter(data, k, threads)

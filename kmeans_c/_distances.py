@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ._data import Array, Data, check_finite
+from ._data import Array, Data
+from ._faults import check_finite
 from ._silhouette import finish
 
 Block: TypeAlias = Callable[[slice, slice], Any]  # the distances from some rows to some others

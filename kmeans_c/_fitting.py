@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ._core import bindings
-from ._data import Array, Data, explain
+from ._data import Array, Data
+from ._faults import explain
 from ._parameters import Settings
 from ._reports import Reporter
 from ._tree import Tree

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from . import _parameters as parameters
 from ._core import bindings
 from ._core.bindings import MOST_TRIALS
-from ._data import Array, Table, check_data, explain
+from ._data import Array, Table
+from ._faults import explain
+from ._forms import check_data
 from ._kmeans import KMeans
 from ._metric import prepare
 from ._parameters import Init, Metric, RandomSource, Refine
@@ -111,7 +113,8 @@ def kmeans_plusplus(
     >>> sorted(centers.tolist())
     [[0.0], [7.0]]
     """
-    data = prepare(check_data(X), sample_weight, "euclidean", n_jobs)
+    threads = count_threads(n_jobs)
+    data = prepare(check_data(X, threads), sample_weight, "euclidean", threads)
     rows = data.matrix.shape[0]
     indices = np.empty(parameters.check_clusters(n_clusters, data), np.intp)
     if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (rows,):
@@ -122,7 +125,7 @@ def kmeans_plusplus(
     trials = 0 if n_local_trials is None else parameters.check_count("n_local_trials", n_local_trials, MOST_TRIALS)
     seed = parameters.draw_seed(parameters.check_random_state(random_state))
     try:
-        bindings.seed(data, indices, trials, seed, parameters.DEFAULT_CAP, count_threads(n_jobs))
+        bindings.seed(data, indices, trials, seed, parameters.DEFAULT_CAP, threads)
     except bindings.BadValues as error:
         raise explain(error, data) from None
     return data.rows(indices), indices

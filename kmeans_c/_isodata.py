@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
-from ._data import Data, Table, check_data
+from ._data import Data, Table
 from ._fitting import Fitted, run_fit
+from ._forms import check_data
 from ._metric import prepare
 from ._model import CentreModel
 from ._moments import check_range, take_moments
@@ -120,7 +121,7 @@ class ISODATA(CentreModel):
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMeans.fit`."""
         threads = count_threads(self.n_jobs)
-        data = prepare(check_data(X), sample_weight, "euclidean", threads)
+        data = prepare(check_data(X, threads), sample_weight, "euclidean", threads)
         (k, most), source = self._check_counts(data), parameters.check_random_state(self.random_state)
         rounds, tol = parameters.check_count("max_iter", self.max_iter), parameters.check_amount("tol", self.tol)
         start, _ = check_start(self.init, 1, k, data, source, 1, data.matrix.shape[0])

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _parameters as parameters
-from ._data import Data, Table, check_data, check_finite, is_lazy
+from ._data import Data, Table
+from ._faults import check_finite
 from ._fitting import Fitted, run_fit
+from ._forms import check_data, is_lazy
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import Init, Metric, RandomSource, Refine, Settings
@@ -152,7 +154,7 @@ class KMeans(CentreModel):
 
     def _fit_in_memory(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Data, Fitted]:
         threads = count_threads(self.n_jobs)
-        data = prepare(check_data(X), sample_weight, self.metric, threads)
+        data = prepare(check_data(X, threads), sample_weight, self.metric, threads)
         k = parameters.check_clusters(self.n_clusters, data)
         settings = self._check_settings(k, data, threads)
         with reporting(self, LLOYD_LINES, settings.max_iter, data.inertia) as reporter:
@@ -201,7 +203,7 @@ class KMeans(CentreModel):
         data = check_data(centers.toarray() if sparse.issparse(centers) else centers)
         check_finite(data.matrix, "centers", data.columns)
         model = cls(**{"n_clusters": len(data.matrix), "init": data.matrix.copy()} | params)
-        prepare(data, None, model.metric, model.n_jobs, void="blank")
+        prepare(data, None, model.metric, count_threads(model.n_jobs), void="blank")
         model.cluster_centers_ = check_centres(data.matrix, model.n_clusters, data).copy()
         model._remember_columns(data)
         return model

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ._data import MISSING, Array, Data, refuse_lazy
+from ._data import Array, Data
+from ._faults import MISSING
+from ._forms import refuse_lazy
 
 
 def is_missing(label: Any) -> bool:

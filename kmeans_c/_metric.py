@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from ._core import bindings
-from ._data import Array, Data, check_finite, check_weights, in_native_order
+from ._data import Array, Data
+from ._faults import check_finite
+from ._forms import in_native_order
 from ._parameters import check_choice
-from ._threads import count_threads
+from ._weights import check_weights
 
 # Wider than float32's rounding, so that a fitted centre is read exactly as it is.
 UNIT_SLACK = 1e-6
 NO_DIRECTION = 'Every row of X that counts is all zeros, and metric="cosine" needs rows with a direction.'
 
 
-def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: str = "") -> Data:
+def prepare(data: Data, sample_weight: Any, metric: Any, threads: int, *, void: str = "") -> Data:
     """Completes `data` for the core. Some row must count, unless `void` excuses "blank" rows, or "any"."""
     rows = data.matrix.shape[0]
     data.weights, data.unit = check_weights(sample_weight, rows, void == "any")
@@ -22,7 +24,7 @@ def prepare(data: Data, sample_weight: Any, metric: Any, n_jobs: Any, *, void: s
     if not data.cosine:
         return data
     blank = np.empty(rows, bool)
-    if bindings.mark_zero_rows(data.matrix, blank, count_threads(n_jobs)):
+    if bindings.mark_zero_rows(data.matrix, blank, threads):
         # A row with no direction must not steer a fit. Its cosine to every centre counts as 0.
         weights = data.scaled_weights()
         data.blank, data.blank_weight, data.weights = blank, float(weights[blank].sum()), np.where(blank, 0.0, weights)

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, check_finite, explain, is_mapped
+from ._data import Array, Data, Table
+from ._faults import check_finite, explain
+from ._forms import check_data, is_mapped
 from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import DEFAULT_CAP, Batching, Init, Metric, RandomSource, Settings
@@ -125,7 +127,7 @@ class MiniBatchKMeans(CentreModel):
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, forgetting any earlier ones. The parameters are those of `KMeans.fit`."""
         threads = count_threads(self.n_jobs)
-        data = prepare(check_data(X), sample_weight, self.metric, threads)
+        data = prepare(check_data(X, threads), sample_weight, self.metric, threads)
         k, rows = parameters.check_clusters(self.n_clusters, data), data.counted_rows()
         batching = self._check_batching(k, rows)._replace(pool_bytes=DEFAULT_CAP * is_mapped(data.matrix))
         settings = self._check_settings(k, data, batching, threads)
@@ -153,7 +155,7 @@ class MiniBatchKMeans(CentreModel):
         and pickled with it. If this fails, the model stays as it was.
         """
         threads, is_first = count_threads(self.n_jobs), not hasattr(self, "n_features_in_")
-        data = prepare(check_data(X), sample_weight, self.metric, threads, void="any")
+        data = prepare(check_data(X, threads), sample_weight, self.metric, threads, void="any")
         if not 1 / MOST_WEIGHT < data.unit < MOST_WEIGHT:
             raise ValueError("For partial_fit, the greatest weight must be from 1e-100 to 1e100. Please rescale them.")
         ratio = parameters.check_amount("reassignment_ratio", self.reassignment_ratio)

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core import bindings
-from ._data import Array, Data, Table, check_data, explain, in_native_order, is_lazy, to_numbers
+from ._data import Array, Data, Table
+from ._faults import explain
 from ._fitting import run_assign
+from ._forms import check_data, in_native_order, is_lazy, to_numbers
 from ._metric import prepare, unit_centres
 from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError
 from ._threads import count_threads
@@ -210,7 +212,8 @@ class CentreModel(Clusterer):
     def _check_rows(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Array]:
         """New rows, and the centres to set them against."""
         self._check_fitted()
-        data = prepare(check_data(X), sample_weight, getattr(self, "metric", "euclidean"), self.n_jobs, void="blank")
+        threads, metric = count_threads(self.n_jobs), getattr(self, "metric", "euclidean")
+        data = prepare(check_data(X, threads), sample_weight, metric, threads, void="blank")
         return data, self._check_centres(data)
 
 

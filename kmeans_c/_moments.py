@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._core import bindings
-from ._data import Array, Data, explain
+from ._data import Array, Data
+from ._faults import explain
 
 TABLE_VALUES = 1 << 20  # distances held at a time
 

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ._bisecting import BisectingKMeans
-from ._data import Array, check_data, is_lazy
+from ._data import Array
+from ._forms import check_data, is_lazy
 from ._isodata import ISODATA
 from ._kmeans import KMeans
 from ._minibatch import MiniBatchKMeans

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from . import _criteria, _silhouette
 from . import _parameters as parameters
-from ._data import Array, Data, Table, check_data
+from ._data import Array, Data, Table
+from ._forms import check_data
 from ._kmeans import KMeans
 from ._metric import prepare
 from ._moments import calinski_harabasz, check_range, davies_bouldin, take_moments
@@ -201,7 +202,7 @@ def select_k(
     from tqdm.auto import tqdm  # late, to keep the import of the package short
 
     threads = count_threads(n_jobs)
-    data = prepare(check_data(X), sample_weight, metric, threads)
+    data = prepare(check_data(X, threads), sample_weight, metric, threads)
     tried, criterion = check_ks(ks, data), parameters.check_choice("criterion", criterion, ("auto", *TITLES))
     seed = parameters.draw_seed(parameters.check_random_state(random_state))
     order = np.random.default_rng(seed).permutation(np.flatnonzero(data.scaled_weights()))

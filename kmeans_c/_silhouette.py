@@ -4,7 +4,6 @@ import numpy as np
 
 from ._core import bindings
 from ._data import Array, Data
-from ._moments import check_range
 
 
 def finish(data: Data, labels: Array, totals: Array, own: Array, other: Array) -> Array:
@@ -17,7 +16,7 @@ def finish(data: Data, labels: Array, totals: Array, own: Array, other: Array) -
 
 
 def by_core(data: Data, labels: Array, k: int, threads: int) -> Array:
-    check_range(data, threads)
+    """The values must be in range, as a fit or `check_range` shows."""
     rows, weights = len(labels), data.scaled_weights()
     order, totals = np.argsort(labels, kind="stable"), np.bincount(labels, weights, k)
     own, other = np.zeros(rows), np.full(rows, np.inf)

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _parameters as parameters
-from ._data import Array, Data, check_finite, to_numbers
+from ._data import Array, Data
+from ._faults import check_finite
+from ._forms import to_numbers
 from ._metric import unit_centres
 from ._parameters import RandomSource
 

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ._core import bindings
-from ._data import Array, Data, check_data
+from ._data import Array, Data
+from ._forms import check_data
 from ._metric import prepare
 
 MOST_BLOCKS = 32

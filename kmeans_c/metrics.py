@@ -11,19 +11,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _distances, _moments, _silhouette
-from ._data import Array, Data, Table, check_data, check_finite, check_weights
+from ._data import Array, Data, Table
+from ._faults import check_finite
+from ._forms import check_data
 from ._labels import check_labels
 from ._parameters import RandomSource, check_count, check_random_state, refuse
 from ._starts import as_stream
 from ._threads import count_threads
+from ._weights import check_weights
 
 __all__ = ["calinski_harabasz_score", "davies_bouldin_score", "silhouette_samples", "silhouette_score"]
 
 Distance: TypeAlias = str | Callable[..., float]
 
 
-def _check(X: Table, labels: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Data, Array, int]:
-    data = check_data(X)
+def _check(X: Table, labels: ArrayLike, sample_weight: ArrayLike | None, threads: int) -> tuple[Data, Array, int]:
+    data = check_data(X, threads)
     data.weights, data.unit = check_weights(sample_weight, data.matrix.shape[0])
     return data, *check_labels(labels, data)
 
@@ -35,13 +38,13 @@ def _check_metric(metric: Any, data: Data) -> None:
         _distances.check_distance_table(data.matrix)
 
 
-def _silhouettes(data: Data, labels: Array, k: int, metric: Distance, options: dict[str, Any]) -> Array:
-    threads = count_threads(options.pop("n_jobs", None))
+def _silhouettes(data: Data, labels: Array, k: int, metric: Distance, options: dict[str, Any], threads: int) -> Array:
     options.pop("working_memory", None)
     if metric == "precomputed":
         return _distances.by_table(data, labels, k)
     if metric in ("euclidean", "l2", "cosine") and not options:
         data.cosine = metric == "cosine"
+        _moments.check_range(data, threads)
         return _silhouette.by_core(data, labels, k, threads)
     return _distances.by_scipy(data, labels, k, metric, options)
 
@@ -78,10 +81,11 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [1], [5]], ["near", "near", "far"])
     array([0.8 , 0.75, 0.  ])
     """
-    data, numbers, k = _check(X, labels, sample_weight)
+    threads = count_threads(kwds.pop("n_jobs", None))
+    data, numbers, k = _check(X, labels, sample_weight, threads)
     _check_metric(metric, data)
     width = np.float32 if data.matrix.dtype == np.float32 else np.float64
-    return _silhouettes(data, numbers, k, metric, kwds).astype(width, copy=False)
+    return _silhouettes(data, numbers, k, metric, kwds, threads).astype(width, copy=False)
 
 
 def silhouette_score(
@@ -110,7 +114,8 @@ def silhouette_score(
     >>> silhouette_score([[0], [0], [5], [5]], [0, 0, 1, 1])
     1.0
     """
-    data, numbers, k = _check(X, labels, sample_weight)
+    threads = count_threads(kwds.pop("n_jobs", None))
+    data, numbers, k = _check(X, labels, sample_weight, threads)
     _check_metric(metric, data)
     source = check_random_state(random_state)
     if sample_size is not None:
@@ -123,7 +128,7 @@ def silhouette_score(
         else:
             data = data.take(sample)
         numbers = numbers[sample]
-    return _silhouette.average(data, _silhouettes(data, numbers, k, metric, kwds))
+    return _silhouette.average(data, _silhouettes(data, numbers, k, metric, kwds, threads))
 
 
 def calinski_harabasz_score(
@@ -146,7 +151,8 @@ def calinski_harabasz_score(
     >>> calinski_harabasz_score([[0], [2], [10], [12]], [0, 0, 1, 1])
     50.0
     """
-    return _moments.calinski_harabasz(_moments.take_moments(*_check(X, labels, sample_weight), count_threads(n_jobs)))
+    threads = count_threads(n_jobs)
+    return _moments.calinski_harabasz(_moments.take_moments(*_check(X, labels, sample_weight, threads), threads))
 
 
 def davies_bouldin_score(
@@ -168,4 +174,4 @@ def davies_bouldin_score(
     0.2
     """
     threads = count_threads(n_jobs)
-    return _moments.davies_bouldin(_moments.take_moments(*_check(X, labels, sample_weight), threads), threads)
+    return _moments.davies_bouldin(_moments.take_moments(*_check(X, labels, sample_weight, threads), threads), threads)

@@ -19,9 +19,10 @@ except ImportError as error:
     raise ImportError('kmeans_c.plot needs Matplotlib. Run: pip install "kmeans-c[plot]"') from error
 
 from . import _silhouette
-from ._data import Array, Data, Table, check_data
+from ._data import Array, Data, Table
 from ._drawing import Scene, choose_colours, draw_centres, one_axes, set_scene, several_axes
 from ._fitting import Fitted, run_fit
+from ._forms import check_data
 from ._kmeans import KMeans
 from ._labels import check_labels
 from ._metric import prepare
@@ -99,9 +100,9 @@ def regions(model: CentreModel, X: Table, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _replay(model: KMeans, data: Data, n_steps: int) -> list[Fitted]:
+def _replay(model: KMeans, data: Data, n_steps: int, threads: int) -> list[Fitted]:
     """The start and each step of the model's first run."""
-    threads, source = count_threads(model.n_jobs), copy.deepcopy(check_random_state(model.random_state))
+    source = copy.deepcopy(check_random_state(model.random_state))
     k = check_clusters(model.n_clusters, data)
     start, _ = check_start(model.init, 1, k, data, source, 1, data.matrix.shape[0])
     settings = Settings(start, 1, draw_seed(source), 0, 0, None, "lloyd", (DEFAULT_CAP, DEFAULT_CAP), threads)
@@ -137,8 +138,9 @@ def steps(model: KMeans, X: Table, *, n_steps: int = 3, axes: Any = None) -> Arr
     if not isinstance(model, KMeans):
         raise TypeError(f"The first argument must be a kmeans_c.KMeans, not {type(model).__name__}.")
     n_steps = check_count("n_steps", n_steps, 100)
-    data = prepare(check_data(X), None, model.metric, model.n_jobs)
-    states = _replay(model, data, n_steps)
+    threads = count_threads(model.n_jobs)
+    data = prepare(check_data(X, threads), None, model.metric, threads)
+    states = _replay(model, data, n_steps, threads)
     scene = set_scene(find_plane(data, data.columns), states[-1].labels)
     colours = choose_colours(scene.plane.project(states[-1].centres))
     panels = several_axes(axes, n_steps, 2, (3.8, 3.4))
@@ -181,7 +183,7 @@ def silhouette(
     'Silhouette (mean 1.000)'
     """
     data, centres = check_model(model)._check_rows(X, sample_weight)
-    labels, k, rows = model._assign(data, centres, None, False)[0], len(centres), data.counted_rows()
+    labels, k, rows = model._assign(data, centres, None, True)[0], len(centres), data.counted_rows()
     check_labels(labels, data)
     colours, note = choose_colours(find_plane(data, None).project(centres)), ""
     if sample_size is not None and check_count("sample_size", sample_size) < rows:

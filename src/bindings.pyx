@@ -1,15 +1,15 @@
 """The door from Python to the core: buffers in, status codes out as exceptions.
 
-Nothing here checks its arguments; kmeans_c/_data.py and _parameters.py do.
+Nothing here checks its arguments; the Python layer does.
 """
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
 from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
-from kmeans_c._core cimport limits, step as stepping, weights as weighting
+from kmeans_c._core cimport layout, limits, step as stepping, weights as weighting
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report, free_since
@@ -139,6 +139,19 @@ def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
     with nogil:
         order = inspection.inspect_sparse(&matrix, stored)
     return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
+
+
+def copy_rows(table, out, int threads):
+    cdef Call call = Call(threads)
+    cdef rows.Matrix shape = view(out)
+    cdef Py_buffer source
+    PyObject_GetBuffer(table, &source, PyBUF_STRIDES)
+    with nogil:
+        layout.copy_rows(&call.job, layout.Copy(
+            <const char*>source.buf, source.strides[0], source.strides[1], <char*>shape.values, shape.count,
+            shape.columns, source.itemsize))
+    PyBuffer_Release(&source)
+    call.finish()
 
 
 def weigh(weights):

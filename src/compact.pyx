@@ -4,6 +4,7 @@ from libc.string cimport memcpy, memset
 
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.rows cimport Matrix, Rows, length_of, offset_of, open_rows, prefetch_row, read_columns, start_of
+from kmeans_c._core.rows cimport stored_at
 
 
 cdef void renumber(Job* job, Compact* compact, int32_t* indices, Py_ssize_t stored) noexcept nogil:
@@ -40,8 +41,7 @@ cdef void compact_columns(Job* job, Compact* compact, const Matrix* data) noexce
     for i in range(data.count if job.status == OK else 0):
         prefetch_row(&rows, min(i + 2, data.count - 1))
         length = length_of(data, i)
-        memcpy(values + offsets[i] * rows.value_size, <const char*>data.values + start_of(data, i) * rows.value_size,
-               length * rows.value_size)
+        memcpy(values + offsets[i] * rows.value_size, stored_at(&rows, start_of(data, i)), length * rows.value_size)
         memcpy(indices + offsets[i], read_columns(&rows, start_of(data, i), length, 0), length * sizeof(int32_t))
         offsets[i + 1] = <int32_t>(offsets[i] + length)
     renumber(job, compact, indices, stored)

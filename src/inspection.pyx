@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from kmeans_c._core.job cimport OK, Job, Status, free_since
 from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, length_of, open_rows, pass_cycles, read_row, read_values
-from kmeans_c._core.rows cimport start_of, stored_values
+from kmeans_c._core.rows cimport start_of, stored_at, stored_values
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, prefetch, tiles
 
@@ -100,8 +100,7 @@ cdef void mark_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef Py_ssize_t i, first = block * rows.block_rows
     for i in range(first, first + block_size(&rows, block)):
         if rows.mean_length > 64:
-            prefetch(<const char*>rows.data.values
-                     + start_of(&rows.data, min(i + 8, rows.data.count - 1)) * rows.value_size, 32 * rows.value_size)
+            prefetch(stored_at(&rows, start_of(&rows.data, min(i + 8, rows.data.count - 1))), 32 * rows.value_size)
         marks[i] = is_zero(&rows, i)
 
 

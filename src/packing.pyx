@@ -7,7 +7,7 @@ from kmeans_c._core.centres cimport Centres, Walk, centre_of, check_range, drop_
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Rows, length_of, offset_of, read_columns, start_of
-from kmeans_c._core.screen cimport Block, Screen
+from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, padded, pieces, tiles
 
@@ -52,8 +52,7 @@ cdef void pack_dense_task(void* context, Py_ssize_t j, int thread) noexcept nogi
     cdef Packed* packed = <Packed*>context
     if packed.centres.changed[j]:
         check_range(packed.screen.job, packed.centres, j)
-        tiles.narrow(centre_of(packed.centres, j), 1, packed.screen.origins, packed.screen.scale, &packed.narrow,
-                     slot_of(packed, <int32_t>j))
+        narrow_centre(packed.screen, centre_of(packed.centres, j), &packed.narrow, slot_of(packed, <int32_t>j), thread)
 
 
 cdef void pack_sparse_task(void* context, Py_ssize_t piece, int thread) noexcept nogil:
@@ -89,7 +88,7 @@ cdef void pack(Packed* packed) noexcept nogil:
         for j in range(centres.count):
             check_range(job, centres, j)
             length = sqrt(centres.norms[j].sum + centres.norms[j].error)
-            packed.narrow.lengths[j] = tiles.clamp_length(length * packed.screen.scale)
+            packed.narrow.lengths[j] = tiles.clamp_length(length * packed.screen.frame.scale)
             packed.inverses[j] = 1 / length if packed.narrow.lengths[j] > 0 else 0
             cycles += centres.changed[j] * (10.0 * centres.nonzeros[j] + centres.support_words)
         run_tasks(job, pack_sparse_task, packed, pieces(centres.support_words, PACK_WORDS), cycles)

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 from kmeans_c._core.centres cimport Centres, centre_of
 from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Row, Rows
-from kmeans_c._core.tiles cimport FEW_COLUMNS, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, short_distance, tiles
 
 cdef double LARGEST_SQUARE
 
@@ -15,13 +15,9 @@ cdef double measure(Job* job, const Rows* rows, const Centres* centres, const in
 
 
 cdef inline double dense_distance(const double* row, const double* centre, Py_ssize_t columns) noexcept nogil:
-    if columns >= FEW_COLUMNS:
-        return tiles.squared_distance(row, centre, columns)
-    cdef double total = 0
-    cdef Py_ssize_t c
-    for c in range(columns):
-        total += (row[c] - centre[c]) * (row[c] - centre[c])
-    return total
+    if columns < FEW_COLUMNS:
+        return short_distance(row, centre, columns)
+    return tiles.squared_distance(row, centre, columns)
 
 
 cdef inline double distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:

@@ -6,11 +6,11 @@ from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column
 from kmeans_c._core.centres cimport norm_of, walk_centre
-from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since
-from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, prefetch_row, read_group, read_row, rows_ahead
-from kmeans_c._core.rows cimport weight_of
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since, own
+from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, prefetch_run
+from kmeans_c._core.rows cimport read_row, read_run, rows_ahead, start_of, stored_at, weight_of
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport GROUP, pieces
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, tiles
 
 # A row farther than this from a centre is refused.
 LARGEST_SQUARE = 1e300
@@ -54,15 +54,13 @@ cdef double squares_outside(const Row* row, const Centres* centres, Py_ssize_t j
     return total
 
 
-cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
-    """Direct differences on the row's non-zeros, plus what is left of the centre's norm."""
+cdef double compensated_distance(const Row* row, const Centres* centres, Py_ssize_t j, double inside) noexcept nogil:
     cdef const double* centre = centre_of(centres, j)
     cdef Compensated outside = centres.norms[j]
     cdef Py_ssize_t i, shared = 0
-    cdef double value, inside = 0
+    cdef double value
     for i in range(row.length):
         value = centre[row.columns[i]]
-        inside += (row.values[i] - value) * (row.values[i] - value)
         add_exactly(&outside.sum, &outside.error, -value * value)
         shared += value != 0
     if shared == centres.nonzeros[j]:
@@ -72,6 +70,20 @@ cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j
     if total < 1e-12 * centres.norms[j].sum:
         return inside + squares_outside(row, centres, j)
     return total
+
+
+cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
+    """Direct differences on the row's non-zeros, plus what is left of the centre's norm."""
+    cdef const double* centre = centre_of(centres, j)
+    cdef Py_ssize_t i
+    cdef double value, inside = 0, covered = 0
+    for i in range(row.length):
+        value = centre[row.columns[i]]
+        inside += (row.values[i] - value) * (row.values[i] - value)
+        covered += value * value
+    cdef double total = inside + ((centres.norms[j].sum - covered) + centres.norms[j].error)
+    # Then the rounding of the covered part is no worse than that of the direct differences.
+    return total if covered < 4 * total else compensated_distance(row, centres, j, inside)
 
 
 cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
@@ -86,28 +98,51 @@ cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept
     return not centres.sparse or shared == centres.nonzeros[j]
 
 
+cdef void measure_dense(const Measurement* work, Py_ssize_t first, Py_ssize_t end, double* squares,
+                        int thread) noexcept nogil:
+    cdef const Rows* rows = work.rows
+    cdef bint in_place = rows.data.type == FLOAT32 and not rows.data.cosine and (
+        rows.data.picks == NULL or rows.run == 1)
+    cdef const void* values
+    cdef Py_ssize_t count
+    while first < end:
+        count = min(rows.run, end - first)
+        if in_place:
+            values = stored_at(rows, start_of(&rows.data, first))
+        else:
+            values = read_run(rows, first, count, <double*>own(rows.values, thread))
+        prefetch_run(rows, first + count, min(count, end - first - count))
+        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, count, rows.data.columns, work.centres.values,
+                          work.labels + first if work.labels != NULL else NULL, squares)
+        first += count
+        squares += count
+
+
+cdef void measure_sparse(const Measurement* work, Py_ssize_t first, Py_ssize_t end, double* squares,
+                         int thread) noexcept nogil:
+    cdef Rows rows = work.rows[0]
+    cdef Py_ssize_t i, ahead = rows_ahead(&rows)
+    cdef Row row
+    for i in range(first, end):
+        if ahead < 8:
+            prefetch_row(&rows, min(i + ahead, rows.data.count - 1))
+        row = read_row(&rows, i, thread)
+        squares[i - first] = sparse_distance(&row, work.centres, work.labels[i] if work.labels != NULL else 0)
+
+
 cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef Measurement* shared = <Measurement*>context
-    cdef Rows rows = shared.rows[0]
-    cdef Centres centres = shared.centres[0]
-    cdef Py_ssize_t g, count, i = block * rows.block_rows, end = i + block_size(&rows, block), ahead = rows_ahead(&rows)
-    cdef Py_ssize_t indices[GROUP]
-    cdef Row group[GROUP]
-    cdef double squared, total = 0
-    while i < end:
-        count = min(rows.group, end - i)
-        for g in range(count):
-            indices[g] = i + g
-            if ahead < 8:
-                prefetch_row(&rows, min(i + g + max(ahead, count), rows.data.count - 1))
-        read_group(&rows, indices, count, group, thread)
-        for g in range(count):
-            squared = distance(&group[g], &centres, shared.labels[i] if shared.labels != NULL else 0)
-            total += weight_of(&rows, i) * squared if squared <= LARGEST_MEASURED else INFINITY
-            if shared.distances != NULL:
-                shared.distances[i] = squared
-            i += 1
-    shared.block_sums[block] = total
+    cdef Measurement* work = <Measurement*>context
+    cdef Py_ssize_t i, first = block * work.rows.block_rows, count = block_size(work.rows, block)
+    cdef double room[MOST_BLOCK_ROWS]
+    cdef double* squares = work.distances + first if work.distances != NULL else &room[0]
+    cdef double total = 0
+    if work.centres.sparse:
+        measure_sparse(work, first, first + count, squares, thread)
+    else:
+        measure_dense(work, first, first + count, squares, thread)
+    for i in range(count):
+        total += weight_of(work.rows, first + i) * squares[i] if squares[i] <= LARGEST_MEASURED else INFINITY
+    work.block_sums[block] = total
 
 
 cdef void underflow_task(void* context, Py_ssize_t block, int thread) noexcept nogil:

@@ -75,6 +75,10 @@ cdef inline Py_ssize_t length_of(const Matrix* data, Py_ssize_t index) noexcept 
     return offset_of(data, index + 1) - offset_of(data, index) if data.sparse else data.columns
 
 
+cdef inline const void* stored_at(const Rows* rows, Py_ssize_t start) noexcept nogil:
+    return <const char*>rows.data.values + start * rows.value_size
+
+
 cdef inline const double* read_values(const Rows* rows, Py_ssize_t start, Py_ssize_t count,
                                       double* room) noexcept nogil:
     """Stored values as float64: in place if they are, else converted into `room`."""
@@ -85,7 +89,7 @@ cdef inline const double* read_values(const Rows* rows, Py_ssize_t start, Py_ssi
         for i in range(count):
             room[i] = (<const float*>rows.data.values)[start + i]
     else:
-        tiles.widen(<const char*>rows.data.values + start * rows.value_size, rows.data.type, count, room)
+        tiles.widen(stored_at(rows, start), rows.data.type, count, room)
     return room
 
 
@@ -134,9 +138,19 @@ cdef inline void prefetch_row(const Rows* rows, Py_ssize_t index) noexcept nogil
     """Asks for a row's first 4 KiB; the CPU follows a longer one by itself."""
     cdef Py_ssize_t start = start_of(&rows.data, index), length = length_of(&rows.data, index)
     cdef Py_ssize_t index_size = 8 if rows.data.wide_indices else 4
-    prefetch(<const char*>rows.data.values + start * rows.value_size, min(length * rows.value_size, 4096))
+    prefetch(stored_at(rows, start), min(length * rows.value_size, 4096))
     if rows.data.sparse:
         prefetch(<const char*>rows.data.indices + start * index_size, min(length * index_size, 4096))
+
+
+cdef inline void prefetch_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    """Asks for adjacent dense rows."""
+    cdef Py_ssize_t i
+    if rows.data.picks == NULL:
+        prefetch(stored_at(rows, first * rows.data.columns), count * rows.data.columns * rows.value_size)
+    elif rows.data.columns >= FEW_COLUMNS:
+        for i in range(first, first + count):
+            prefetch_row(rows, i)
 
 
 cdef inline Py_ssize_t rows_ahead(const Rows* rows) noexcept nogil:

@@ -1,75 +1,16 @@
-"""Narrow rows: the frame that they are measured in, and the copy that a fit keeps of them."""
-from libc.math cimport frexp, ldexp
+"""Narrow rows, and the copy that a fit keeps of them."""
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
 
+from kmeans_c._core.frame cimport choose_frame, is_single
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
-from kmeans_c._core.reference cimport dense_distance
-from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row, read_row
-from kmeans_c._core.rows cimport read_run, read_values, rows_ahead, stored_values
-from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, FEW_COLUMNS, OVERREAD, Narrow, padded, pieces, prefetch
-from kmeans_c._core.tiles cimport tiles
+from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row
+from kmeans_c._core.rows cimport prefetch_run, read_row, read_run, read_values, rows_ahead, start_of, stored_at
+from kmeans_c._core.rows cimport stored_values
+from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, FEW_COLUMNS, FLOAT64, OVERREAD, Narrow, padded, pieces, tiles
 
 
 cdef enum:
-    SAMPLE = 128
-    TRIMS = 4
-
-
-cdef double trimmed_spread(Screen* screen) noexcept nogil:
-    """Sets the origin to the mean of a sample without its outliers, and returns the mean square about it.
-
-    Any origin and scale give right bounds; these give tight ones. Sparse rows keep the origin at zero.
-    """
-    cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t count = min(SAMPLE, 1 + rows.data.count // 16), step = rows.data.count // count
-    cdef Py_ssize_t i, c, _trim, kept
-    cdef double squares[SAMPLE]
-    cdef double spread = 0
-    cdef bint keep[SAMPLE]
-    cdef bint trimmed
-    cdef Row row
-    for i in range(count):
-        keep[i] = True
-    kept = count
-    for _trim in range(TRIMS):
-        if not rows.data.sparse:
-            memset(screen.origins, 0, rows.data.columns * sizeof(double))
-            for i in range(count):
-                if keep[i]:
-                    row = read_row(rows, i * step, 0)
-                    for c in range(row.length):
-                        screen.origins[c] += row.values[c]
-            for c in range(rows.data.columns):
-                screen.origins[c] /= kept
-        spread = 0
-        for i in range(count):
-            if keep[i]:
-                row = read_row(rows, i * step, 0)
-                squares[i] = (tiles.squared_norm(row.values, row.length) if rows.data.sparse
-                              else dense_distance(row.values, screen.origins, row.length))
-                spread += squares[i] / kept
-        trimmed = False
-        for i in range(count):
-            if keep[i] and squares[i] > 16 * spread:
-                keep[i], trimmed = False, True
-                kept -= 1
-        if not trimmed:
-            break
-    return spread
-
-
-cdef void choose_frame(Screen* screen) noexcept nogil:
-    cdef Py_ssize_t i, columns = screen.rows.data.columns
-    cdef int exponent = 0
-    cdef double spread = trimmed_spread(screen)
-    if spread < 1e300:
-        frexp(spread, &exponent)
-    # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
-    screen.scale = ldexp(1, min(-exponent // 2, 400))
-    if not screen.rows.data.sparse:
-        for i in range(columns, screen.rows.run * columns):
-            screen.origins[i] = screen.origins[i - columns]
+    SMALL_COPY = 1 << 18  # bytes: no more than a thread would need for the largest block
 
 
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
@@ -98,7 +39,7 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
     cdef Py_ssize_t stored_size = rows.value_size + (4 if rows.data.sparse else 0)
     # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
-    copy_bytes = min(copy_bytes, stored_values(&rows.data) * stored_size / 2 + 16.0 * rows.data.count)
+    copy_bytes = min(copy_bytes, max(stored_values(&rows.data) * stored_size / 2 + 16.0 * rows.data.count, SMALL_COPY))
     screen.copied_blocks = 0
     for block in range(rows.blocks):
         if 4.0 * (words_before(screen, block + 1) + (block + 1) * block_lengths) < copy_bytes:
@@ -117,12 +58,10 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
 
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
-    screen.job = job
-    screen.origins = <double*>allocate(
-        job, RUN_VALUES if rows.data.sparse else rows.run * rows.data.columns, sizeof(double))
+    screen.job, screen.frame = job, choose_frame(job, rows)
+    screen.in_place = is_single(rows) or rows.data.type == FLOAT64 and not rows.data.cosine
+    screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
-    if job.status == OK:
-        choose_frame(screen)
 
 
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil:
@@ -138,42 +77,76 @@ cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexce
     return block
 
 
-cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+cdef inline float* offsets_for(const Screen* screen, const Narrow* out, Py_ssize_t first, int thread) noexcept nogil:
+    if out.kind == DIRECTIONS:
+        return <float*>own(screen.offsets, thread)
+    return <float*>out.words + first * out.stride
+
+
+cdef void narrow_centre(const Screen* screen, const double* centre, const Narrow* out, Py_ssize_t slot,
+                        int thread) noexcept nogil:
+    cdef float* offsets = offsets_for(screen, out, slot, thread)
+    tiles.offset(centre, FLOAT64, out.columns, &screen.frame, offsets)
+    if out.kind == DIRECTIONS:
+        tiles.to_directions(offsets, 1, out, slot)
+
+
+cdef void offset_run(const Screen* screen, Py_ssize_t first, Py_ssize_t count, float* out, int thread) noexcept nogil:
     cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t i, count, row_size = rows.data.columns * rows.value_size
-    cdef const double* values
+    cdef Py_ssize_t i, columns = rows.data.columns
+    if screen.in_place and rows.data.picks == NULL:
+        tiles.offset(stored_at(rows, first * columns), rows.data.type, count * columns, &screen.frame, out)
+    elif screen.in_place and columns >= FEW_COLUMNS:
+        for i in range(count):
+            tiles.offset(stored_at(rows, start_of(&rows.data, first + i)), rows.data.type, columns, &screen.frame,
+                         out + i * columns)
+    else:
+        tiles.offset(read_run(rows, first, count, <double*>own(rows.values, thread)), FLOAT64, count * columns,
+                     &screen.frame, out)
+
+
+cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t count
+    cdef float* offsets
     while first < end:
-        count = min(rows.run, end - first)
-        values = read_run(rows, block.first + first, count, <double*>own(rows.values, block.thread))
-        if rows.data.picks == NULL:
-            prefetch(<const char*>rows.data.values + (block.first + first + count) * row_size,
-                     min(count, end - first - count) * row_size)
-        elif rows.data.columns >= FEW_COLUMNS:
-            for i in range(first + count, min(first + 2 * count, end)):
-                prefetch_row(rows, block.first + i)
-        tiles.narrow(values, count, screen.origins, screen.scale, &block.narrow, first)
+        count, offsets = min(screen.rows.run, end - first), offsets_for(screen, &block.narrow, first, block.thread)
+        offset_run(screen, block.first + first, count, offsets, block.thread)
+        prefetch_run(screen.rows, block.first + first + count, min(count, end - first - count))
+        if block.narrow.kind == DIRECTIONS:
+            tiles.to_directions(offsets, count, &block.narrow, first)
         first += count
+
+
+cdef void offset_stored(const Screen* screen, Py_ssize_t start, Py_ssize_t count, float* out,
+                        int thread) noexcept nogil:
+    """For any number of adjacent sparse values."""
+    cdef const Rows* rows = screen.rows
+    cdef Py_ssize_t piece, done, size
+    for piece in range(pieces(count, RUN_VALUES)):
+        done = piece * RUN_VALUES
+        size = min(RUN_VALUES, count - done)
+        if screen.in_place:
+            tiles.offset(stored_at(rows, start + done), rows.data.type, size, &screen.frame, out + done)
+        else:
+            tiles.offset(read_values(rows, start + done, size, <double*>own(rows.values, thread)), FLOAT64, size,
+                         &screen.frame, out + done)
 
 
 cdef void narrow_sparse(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
     cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t i, count, done, base = offset_of(&rows.data, block.first)
-    cdef Py_ssize_t at = offset_of(&rows.data, block.first + first), last = offset_of(&rows.data, block.first + end)
+    cdef Py_ssize_t i, piece, done, at = offset_of(&rows.data, block.first + first)
+    cdef float* out = <float*>block.narrow.words + (at - offset_of(&rows.data, block.first))
     cdef Row row
-    if rows.data.cosine or rows.data.picks != NULL:
-        for i in range(block.first + first, block.first + end):
-            prefetch_row(rows, min(i + 2, rows.data.count - 1))
-            row, done = read_row(rows, i, block.thread), 0
-            while done < row.length:
-                count = min(RUN_VALUES, row.length - done)
-                tiles.narrow(row.values + done, count, screen.origins, screen.scale, &block.narrow, at - base)
-                done += count
-                at += count
-    while at < last:
-        count = min(RUN_VALUES, last - at)
-        tiles.narrow(read_values(rows, at, count, <double*>own(rows.values, block.thread)), count, screen.origins,
-                     screen.scale, &block.narrow, at - base)
-        at += count
+    if not rows.data.cosine and rows.data.picks == NULL:
+        offset_stored(screen, at, offset_of(&rows.data, block.first + end) - at, out, block.thread)
+        return
+    for i in range(block.first + first, block.first + end):
+        prefetch_row(rows, min(i + 2, rows.data.count - 1))
+        row = read_row(rows, i, block.thread)
+        for piece in range(pieces(row.length, RUN_VALUES)):
+            done = piece * RUN_VALUES
+            tiles.offset(row.values + done, FLOAT64, min(RUN_VALUES, row.length - done), &screen.frame, out + done)
+        out += row.length
 
 
 cdef inline void narrow_range(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:

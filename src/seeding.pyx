@@ -111,7 +111,7 @@ cdef void screen_candidates(Seeding* seeding) noexcept nogil:
     cdef const Rows* rows = seeding.rows
     cdef Py_ssize_t block, trial
     # The margin covers float32 sums of at most 64 terms.
-    cdef double unit = (1 + 1e-5) * seeding.weight_unit / seeding.screen.scale / seeding.screen.scale
+    cdef double unit = (1 + 1e-5) * seeding.weight_unit / seeding.screen.frame.scale / seeding.screen.frame.scale
     pack(&seeding.packed)
     run_tasks(seeding.screen.job, screen_task, seeding, rows.blocks,
               rows.data.count * screen_cycles(&rows.data, seeding.trials))

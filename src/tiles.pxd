@@ -14,6 +14,11 @@ cdef extern from "tiles.h" nogil:
     ctypedef enum ValueType:
         FLOAT64, FLOAT32, FLOAT16, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64
 
+    ctypedef struct Frame:
+        double* origins
+        float* single_origins
+        double scale
+
     ctypedef enum NarrowKind:
         COORDINATES, DIRECTIONS, DOTS
 
@@ -35,12 +40,15 @@ cdef extern from "tiles.h" nogil:
         int lanes
         void (*widen)(const void*, ValueType, ptrdiff_t, double*) noexcept nogil
         double (*squared_distance)(const double*, const double*, ptrdiff_t) noexcept nogil
+        void (*own_squares)(const void*, ValueType, ptrdiff_t, ptrdiff_t, const double*, const int32_t*,
+                            double*) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
-        void (*narrow)(const double*, ptrdiff_t, const double*, double, const Narrow*, ptrdiff_t) noexcept nogil
+        void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil
+        void (*to_directions)(const float*, ptrdiff_t, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil
         void (*narrow_dots)(const float*, const int32_t*, ptrdiff_t, ptrdiff_t, const Narrow*, int, int, const Narrow*,
                             ptrdiff_t) noexcept nogil
@@ -62,6 +70,7 @@ cdef extern from "tiles.h" nogil:
         void (*sparse_dots)(const double*, const int32_t*, ptrdiff_t, const double*, double*) noexcept nogil
         double (*add_both_ways)(const double*, ptrdiff_t, const double*, double, double*) noexcept nogil
 
+    double short_distance(const double* row, const double* centre, ptrdiff_t columns)
     void prefetch(const void* start, ptrdiff_t bytes)
     const Tiles* supported_tiles(int index)
 

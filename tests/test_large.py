@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from oracle import bits, blobs
 
 from kmeans_c import KMeans, MiniBatchKMeans
-from kmeans_c._data import is_mapped
+from kmeans_c._forms import is_mapped
 
 
 @pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])

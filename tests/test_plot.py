@@ -8,7 +8,7 @@ from oracle import STORAGES, blobs, grid_of_groups, lloyd
 from scipy import sparse
 
 from kmeans_c import BisectingKMeans, KMeans, metrics, plot, select_k
-from kmeans_c._data import check_data
+from kmeans_c._forms import check_data
 from kmeans_c._plane import find_plane
 
 X = grid_of_groups(6, 40)

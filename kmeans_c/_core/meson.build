@@ -1,9 +1,9 @@
 # The declarations in src/ are copied here, as Cython finds a .pxd by its package's path.
 core = [
-  'band', 'bisecting', 'calls', 'centres', 'compact', 'descent', 'elkan', 'fit', 'grouping', 'hartigan', 'inspection',
-  'job', 'line', 'lloyd', 'means', 'members', 'minibatch', 'moments', 'nearest', 'packing', 'pool', 'predict',
-  'reference', 'refine', 'rows', 'running', 'runs', 'sampling', 'screen', 'seeding', 'silhouette', 'step', 'subset',
-  'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree', 'weights',
+  'band', 'bisecting', 'calls', 'centres', 'compact', 'descent', 'elkan', 'fit', 'frame', 'grouping', 'hartigan',
+  'inspection', 'job', 'layout', 'line', 'lloyd', 'means', 'members', 'minibatch', 'moments', 'nearest', 'packing',
+  'pool', 'predict', 'reference', 'refine', 'rows', 'running', 'runs', 'sampling', 'screen', 'seeding', 'silhouette',
+  'step', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree', 'weights',
 ]
 
 declarations += [fs.copyfile('__init__.py'), fs.copyfile('__init__.py', '__init__.pxd')]

@@ -15,10 +15,12 @@ from dask.sizeof import sizeof
 from scipy import sparse
 
 from .._core import bindings
-from .._data import Array, Data, check_data, check_weights, is_lazy, to_numbers
+from .._data import Array, Data
+from .._forms import check_data, is_lazy, to_numbers
 from .._metric import prepare
 from .._parameters import check_choice, is_integer
 from .._threads import count_threads
+from .._weights import check_weights
 
 Lazy: TypeAlias = Any  # a Dask array, or a delayed value
 

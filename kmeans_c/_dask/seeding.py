@@ -12,8 +12,10 @@ import dask
 import numpy as np
 from scipy import sparse
 
-from .._data import Array, Data, check_data, check_finite
+from .._data import Array, Data
+from .._faults import check_finite
 from .._fitting import run_assign, run_fit
+from .._forms import check_data
 from .._metric import NO_DIRECTION
 from .._parameters import Settings
 from .._threads import count_threads

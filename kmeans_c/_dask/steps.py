@@ -10,7 +10,8 @@ from dask.sizeof import sizeof
 from scipy import sparse
 
 from .._core import bindings
-from .._data import Array, Data, explain
+from .._data import Array, Data
+from .._faults import explain
 from .._metric import NO_DIRECTION
 from .._parameters import Settings
 from .blocks import Blocks, Lazy, Place, uses_cluster

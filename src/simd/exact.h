@@ -45,9 +45,10 @@ INLINE double total_streams(doubles streams[STREAM_VECTORS]) {
     return total(streams[0]);
 }
 
-/* For at least FEW_COLUMNS columns. A centre that is NULL at compile time stands for the origin. */
-INLINE double squares_from(const double *row, const double *centre, ptrdiff_t columns) {
-#define GAP(at) (centre ? load_doubles(row + (at)) - load_doubles(centre + (at)) : load_doubles(row + (at)))
+/* For at least FEW_COLUMNS columns, of float32 if `single`. A centre that is NULL at compile time is the origin. */
+INLINE double squares_from(const void *row, const int single, const double *centre, ptrdiff_t columns) {
+#define ROW(at) (single ? load_widened((const float *)row + (at)) : load_doubles((const double *)row + (at)))
+#define GAP(at) (centre ? ROW(at) - load_doubles(centre + (at)) : ROW(at))
     doubles streams[STREAM_VECTORS] = {{0}};
     ptrdiff_t done = 0, last = columns - STREAMS;
     for (; done < last; done += STREAMS)
@@ -68,7 +69,38 @@ INLINE double squares_from(const double *row, const double *centre, ptrdiff_t co
 /* The dense reference distance. */
 static inline double squared_distance(const double *row, const double *centre, ptrdiff_t columns) {
     if (!centre) __builtin_unreachable();
-    return squares_from(row, centre, columns);
+    return squares_from(row, 0, centre, columns);
+}
+
+INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, ptrdiff_t columns,
+                           const double *centres, const int32_t *labels, double *out) {
+    for (ptrdiff_t i = 0; i < count; i++, rows += columns * (single ? 4 : 8)) {
+        const double *centre = centres + (labels ? labels[i] * columns : 0);
+        if (!centre) __builtin_unreachable();
+        if (columns >= FEW_COLUMNS) {
+            out[i] = squares_from(rows, single, centre, columns);
+            continue;
+        }
+        double row[FEW_COLUMNS];
+        for (int c = 0; c < columns; c++) row[c] = single ? ((const float *)rows)[c] : ((const double *)rows)[c];
+        out[i] = short_distance(row, centre, columns);
+    }
+}
+
+/* That distance from each of `count` adjacent rows, of float32 or float64, to its own centre or else the first. */
+static void own_squares(const void *rows, ValueType type, ptrdiff_t count, ptrdiff_t columns, const double *centres,
+                        const int32_t *labels, double *out) {
+#define OWN_SQUARES(n)                                                            \
+    if (type == FLOAT32) own_squares_of(rows, 1, count, n, centres, labels, out); \
+    else own_squares_of(rows, 0, count, n, centres, labels, out)
+#define CASE(n) case n: OWN_SQUARES(n); break
+    switch (columns) {
+        CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+    default:
+        if (columns < FEW_COLUMNS) __builtin_unreachable();
+        OWN_SQUARES(columns);
+    }
+#undef CASE
 }
 
 INLINE double sum_squares(const double *values, ptrdiff_t count) {
@@ -77,7 +109,7 @@ INLINE double sum_squares(const double *values, ptrdiff_t count) {
         for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
         return sum;
     }
-    if (count < 16 * STREAMS) return squares_from(values, NULL, count);
+    if (count < 16 * STREAMS) return squares_from(values, 0, NULL, count);
     /* One set of streams would wait on its own additions. */
     doubles streams[4][STREAM_VECTORS] = {{{0}}};
     for (; count >= 5 * STREAMS; count -= 4 * STREAMS)
@@ -86,7 +118,7 @@ INLINE double sum_squares(const double *values, ptrdiff_t count) {
                 streams[set][v] += load_doubles(values) * load_doubles(values);
     UNROLLED for (int v = 0; v < STREAM_VECTORS; v++)
         streams[0][v] = (streams[0][v] + streams[1][v]) + (streams[2][v] + streams[3][v]);
-    return total_streams(streams[0]) + squares_from(values, NULL, count);
+    return total_streams(streams[0]) + squares_from(values, 0, NULL, count);
 }
 
 static double squared_norm(const double *values, ptrdiff_t count) { return sum_squares(values, count); }

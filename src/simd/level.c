@@ -12,12 +12,14 @@
         .lanes = LANES,                           \
         .widen = widen,                           \
         .squared_distance = squared_distance,     \
+        .own_squares = own_squares,               \
         .squared_norm = squared_norm,             \
         .to_unit = to_unit,                       \
         .group_to_unit = group_to_unit,           \
         .accumulate = accumulate,                 \
         .mark_nonzeros = mark_nonzeros,           \
-        .narrow = narrow,                         \
+        .offset = offset,                         \
+        .to_directions = to_directions,           \
         .clamp_length = clamp_length,             \
         .narrow_dots = narrow_dots,               \
         .screen = screen,                         \

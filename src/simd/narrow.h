@@ -1,4 +1,4 @@
-/* Float64 rows to the narrow forms that the screens read. */
+/* Rows to the narrow forms that the screens read: float32 offsets from an origin, and from those, directions. */
 #ifndef KMEANS_C_NARROW_H
 #define KMEANS_C_NARROW_H
 
@@ -8,73 +8,96 @@
 #define UNIT 32767
 
 /* Farther points, and NaN, are pulled in to here. That only shortens distances, so lower bounds
- * hold, and squares stay finite in float32. */
-#define FARTHEST 0x1p60
+ * hold, and a sum of SUMMED_COLUMNS squares stays finite in float32. */
+#define FARTHEST 0x1p58
 #define SHORTEST 0x1p-50
+#define SUMMED_COLUMNS (16 * LANES)
 
 /* The length to store. A vector that gets 0 has no direction. */
 static inline float clamp_length(double scaled) {
     return scaled < SHORTEST ? 0 : (float)(scaled < FARTHEST ? scaled : FARTHEST);
 }
 
-INLINE void narrow_coordinates(const double *restrict values, ptrdiff_t count,
-                               const double *restrict origins, double scale, float *restrict out) {
-    for (ptrdiff_t i = 0; i < count; i++) {
-        float value = (float)((values[i] - origins[i]) * scale);
-        value = value < (float)FARTHEST ? value : (float)FARTHEST;
-        out[i] = value > -(float)FARTHEST ? value : -(float)FARTHEST;
+INLINE float pulled_in(float value) {
+    value = value < (float)FARTHEST ? value : (float)FARTHEST;
+    return value > -(float)FARTHEST ? value : -(float)FARTHEST;
+}
+
+/* For float64 values, or those that float32 holds, float16 aside. Either way there is one rounding to float32. */
+static void offset(const void *restrict values, ValueType type, ptrdiff_t count, const Frame *frame,
+                   float *restrict out) {
+#define OFFSET(name, stored, real, origins)                                              \
+    case name: {                                                                         \
+        const real *restrict from = frame->origins, scale = (real)frame->scale;          \
+        for (ptrdiff_t i = 0; i < count; i++)                                            \
+            out[i] = pulled_in((float)((((const stored *)values)[i] - from[i]) * scale)); \
+    } break
+    switch (type) {
+        OFFSET(FLOAT64, double, double, origins);
+        OFFSET(FLOAT32, float, float, single_origins);
+        OFFSET(INT8, int8_t, float, single_origins);
+        OFFSET(UINT8, uint8_t, float, single_origins);
+        OFFSET(INT16, int16_t, float, single_origins);
+        OFFSET(UINT16, uint16_t, float, single_origins);
+    default: __builtin_unreachable();
     }
 }
 
-INLINE doubles offset_at(const double *row, const double *origin, ptrdiff_t at) {
-    return load_doubles(row + at) - load_doubles(origin + at);
-}
-
-/* Unlike the reference distance, this may fuse and reorder. */
-INLINE double squared_length(const double *row, const double *origin, ptrdiff_t columns) {
-    doubles sums[4] = {{0}};
-    ptrdiff_t at = 0, last = columns - WIDE_LANES;
-#define ADD_SQUARES(sum, gap) do { doubles v = gap; sum = multiply_add_wide(v, v, sum); } while (0)
-    if (columns > 8 * WIDE_LANES) {
-        for (; at + 3 * WIDE_LANES < last; at += 4 * WIDE_LANES)
-            UNROLLED for (int i = 0; i < 4; i++) ADD_SQUARES(sums[i], offset_at(row, origin, at + i * WIDE_LANES));
+/* Of at most SUMMED_COLUMNS values. It reads a vector past them. */
+INLINE float few_squares(const float *row, ptrdiff_t columns) {
+    floats sums[4] = {{0}};
+    ptrdiff_t at = 0;
+#define ADD_SQUARES(sum, values) do { const floats v = values; sum = multiply_add(v, v, sum); } while (0)
+    if (columns >= 4 * LANES) {
+        for (; at + 4 * LANES <= columns; at += 4 * LANES)
+            UNROLLED for (int i = 0; i < 4; i++) ADD_SQUARES(sums[i], load_floats(row + at + i * LANES));
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    for (; at < last; at += WIDE_LANES) ADD_SQUARES(sums[0], offset_at(row, origin, at));
-    ADD_SQUARES(sums[0], drop_first(offset_at(row, origin, last), at - last));
-    return total(sums[0]);
+    for (; at + LANES < columns; at += LANES) ADD_SQUARES(sums[0], load_floats(row + at));
+    ADD_SQUARES(sums[0], keep_first(load_floats(row + at), columns - at));
+    return total_floats(sums[0]);
 }
 
-INLINE void narrow_direction(const double *row, ptrdiff_t columns, const double *origin, double factor, char *out) {
-    const ptrdiff_t last = columns - WIDE_LANES;
-    ptrdiff_t at = 0;
-#define ROUND(a, b) \
-    store_rounded(out + 2 * (a), offset_at(row, origin, a) * factor, out + 2 * (b), offset_at(row, origin, b) * factor)
-    for (; at + WIDE_LANES < last; at += LANES) ROUND(at, at + WIDE_LANES);
-    ROUND(at < last ? at : last, last);
+INLINE double squared_length(const float *row, ptrdiff_t columns) {
+    if (columns <= SUMMED_COLUMNS) return few_squares(row, columns);
+    double square = 0;
+    for (; columns > SUMMED_COLUMNS; row += SUMMED_COLUMNS, columns -= SUMMED_COLUMNS)
+        square += few_squares(row, SUMMED_COLUMNS);
+    return square + few_squares(row, columns);
 }
 
-/* Narrows `count` adjacent rows into `out`, from its row `first` on. `origins` holds the
- * origin once for each row. Padding is left as it is, and must be zero. */
-static void narrow(const double *values, ptrdiff_t count, const double *origins, double scale,
-                   const Narrow *out, ptrdiff_t first) {
-    const ptrdiff_t columns = out->columns, stride = out->stride;
-    int32_t *words = out->words + first * stride;
-    if (out->kind != DIRECTIONS) {
-        narrow_coordinates(values, count * columns, origins, scale, (float *)words);
-        return;
+INLINE void round_directions(const float *offsets, int count, ptrdiff_t columns, float *lengths, int32_t *words,
+                             ptrdiff_t stride) {
+    const ptrdiff_t last = columns > LANES ? columns - LANES : 0;
+    double sizes[PANEL + WIDE_LANES], factors[PANEL];
+    store_doubles(sizes + count, all_doubles(1));
+    for (int i = 0; i < count; i++) sizes[i] = squared_length(offsets + i * columns, columns);
+    for (int i = 0; i < count; i += WIDE_LANES) {
+        const doubles roots = root_wide(load_doubles(sizes + i));
+        store_doubles(sizes + i, roots);
+        store_doubles(factors + i, UNIT / roots);
     }
-    for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, values += WIDE_LANES * columns) {
-        const int rows = count - done < WIDE_LANES ? (int)(count - done) : WIDE_LANES;
-        doubles squares = {0};
-        UNROLLED for (int i = 0; i < WIDE_LANES; i++)
-            if (i < rows) squares[i] = squared_length(values + i * columns, origins, columns);
-        const doubles lengths = root_wide(squares), factors = UNIT / lengths;
-        for (int i = 0; i < rows; i++) {
-            float length = out->lengths[first + done + i] = clamp_length(lengths[i] * scale);
-            narrow_direction(values + i * columns, columns, origins, length > 0 ? factors[i] : 0,
-                             (char *)(words + (done + i) * stride));
-        }
+    for (int i = 0; i < count; i++, offsets += columns, words += stride) {
+        lengths[i] = clamp_length(sizes[i]);
+        const float factor = sizes[i] < SHORTEST ? 0 : (float)factors[i];
+        char *shorts = (char *)words;
+        for (ptrdiff_t at = 0; at < last; at += LANES)
+            store_rounded(shorts + 2 * at, load_floats(offsets + at) * factor, LANES);
+        store_rounded(shorts + 2 * last, load_floats(offsets + last) * factor, columns);
+    }
+}
+
+/* Narrows `count` rows of offsets into `out`, from its row `first` on. Padding is left as it is, and must be zero. */
+static void to_directions(const float *offsets, ptrdiff_t count, const Narrow *out, ptrdiff_t first) {
+    const ptrdiff_t columns = out->columns, stride = out->stride;
+    for (; count > 0; count -= PANEL, first += PANEL, offsets += PANEL * columns) {
+#define ROUND_DIRECTIONS                                                                      \
+    round_directions(offsets, count < PANEL ? (int)count : PANEL, columns, out->lengths + first, \
+                     out->words + first * stride, stride)
+        /* Each copy is compiled for its own range, so that short rows meet no loop. */
+        if (columns <= 2 * LANES) ROUND_DIRECTIONS;
+        else if (columns < 4 * LANES) ROUND_DIRECTIONS;
+        else ROUND_DIRECTIONS;
     }
 }
 

@@ -6,7 +6,7 @@
 #define EACH_HALF UNROLLED for (int half = 0; half < 2; half++)
 
 /* Margins for float32 rounding: see "The screens" in docs/exactness.md. */
-#define LENGTH_MARGIN 0x1p-19f
+#define LENGTH_MARGIN 0x1p-18f
 #define RELATIVE_MARGIN 0x1.1p-14f
 #define COORDINATE_MARGIN 0x1p-31f
 
@@ -94,9 +94,9 @@ INLINE floats high_from_low(RowTerms row, floats low, floats centre) {
     return unless_clamped(low + ((row.cross_error + centre * (2 * LENGTH_MARGIN)) * centre + row.own_error));
 }
 
-/* Rounding moves a direction by at most sqrt(columns) / 2 steps, and a dot product by this. */
+/* Rounding moves a direction by at most sqrt(columns) / 2 steps, and with float32's own, a dot product by this. */
 INLINE int32_t dot_slack(ptrdiff_t columns) {
-    return (int32_t)(UNIT * sqrt((double)columns) + (double)columns / 4) + 64;
+    return (int32_t)(UNIT * sqrt((double)columns) + (double)columns / 4) + 2048;
 }
 
 INLINE void score_directions(const int32_t *panel, ptrdiff_t words, const int32_t *centres,

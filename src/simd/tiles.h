@@ -19,6 +19,13 @@ typedef enum {
     FLOAT64, FLOAT32, FLOAT16, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64
 } ValueType;
 
+/* Where offsets are measured from, and in what unit. */
+typedef struct {
+    double *origins;       /* repeated for each row of a run */
+    float *single_origins; /* the same values, for rows that float32 holds */
+    double scale;
+} Frame;
+
 /* What the 32-bit words of a narrow row hold. */
 typedef enum {
     COORDINATES, /* float32 coordinates, for few columns */
@@ -51,6 +58,8 @@ typedef struct {
     /* exact.h: the same bits on every level */
     void (*widen)(const void *values, ValueType type, ptrdiff_t count, double *out);
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
+    void (*own_squares)(const void *rows, ValueType type, ptrdiff_t count, ptrdiff_t columns, const double *centres,
+                        const int32_t *labels, double *out);
     double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
@@ -59,8 +68,8 @@ typedef struct {
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
 
     /* narrow.h */
-    void (*narrow)(const double *values, ptrdiff_t count, const double *origins, double scale,
-                   const Narrow *out, ptrdiff_t first);
+    void (*offset)(const void *values, ValueType type, ptrdiff_t count, const Frame *frame, float *out);
+    void (*to_directions)(const float *offsets, ptrdiff_t count, const Narrow *out, ptrdiff_t first);
     float (*clamp_length)(double scaled);
 
     /* sparse.h */
@@ -109,6 +118,13 @@ enum { SLAB = 16 };
 #define ROUND_UP (1.0f + 0x1p-21f)
 #define ROUND_DOWN (1.0f - 0x1p-21f)
 #define TINY 0x1p-76f
+
+/* The dense reference distance for fewer than FEW_COLUMNS columns, which is too short to be worth a call. */
+static inline double short_distance(const double *row, const double *centre, ptrdiff_t columns) {
+    double sum = 0;
+    for (ptrdiff_t c = 0; c < columns; c++) sum += (row[c] - centre[c]) * (row[c] - centre[c]);
+    return sum;
+}
 
 /* Asks for every cache line of a range. Without the asm, GCC finds no effect and drops the loop. */
 static inline __attribute__((always_inline)) void prefetch(const void *start, ptrdiff_t bytes) {

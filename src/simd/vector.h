@@ -67,6 +67,12 @@ INLINE doubles drop_first(doubles v, ptrdiff_t count) {
     return (doubles)((longs)v & (longs)load_doubles(keep + 8 - count));
 }
 
+/* Zeroes all but the first `count` lanes; count is from 0 to LANES. */
+INLINE floats keep_first(floats v, ptrdiff_t count) {
+    static const int32_t keep[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    return (floats)((ints)v & load_ints(keep + 16 - count));
+}
+
 /* Adds lanes by halves: lane i with lane i + half, and so on down to one. */
 INLINE double total(doubles v) {
 #if LANES == 16
@@ -112,21 +118,44 @@ INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
 #endif
 }
 
-/* Rounds two vectors to the nearest int16, and stores each. */
-INLINE void store_rounded(char *to_a, doubles a, char *to_b, doubles b) {
+INLINE doubles load_widened(const float *from) {
 #if LANES == 16
-    /* Adding 1.5 * 2^52 leaves the rounded value in the low bits. */
-    const __m512i lows = _mm512_castsi256_si512(
-        _mm256_setr_epi16(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60));
-    __m512i shorts = _mm512_permutex2var_epi16((__m512i)(a + 0x1.8p52), lows, (__m512i)(b + 0x1.8p52));
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
 #elif LANES == 8
-    __m128i shorts = _mm_packs_epi32(_mm256_cvtpd_epi32(a), _mm256_cvtpd_epi32(b));
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
 #else
-    __m128i rounded = _mm_unpacklo_epi64(_mm_cvtpd_epi32(a), _mm_cvtpd_epi32(b));
+    return _mm_cvtps_pd((__m128)_mm_loadl_epi64((const void *)from));
+#endif
+}
+
+INLINE float total_floats(floats v) {
+#if LANES == 16
+    return _mm512_reduce_add_ps(v);
+#else
+#if LANES == 8
+    __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+#else
+    __m128 four = v;
+#endif
+    four += _mm_movehl_ps(four, four);
+    return four[0] + four[1];
+#endif
+}
+
+/* Stores the nearest int16 for each lane, but no more than `most` of them, which is at least FEW_COLUMNS. */
+INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
+    const native_ints rounded = X86(cvtps_epi32)(v);
+#if LANES == 16
+    _mm256_mask_storeu_epi16(to, most < LANES ? (1 << most) - 1 : 0xffff, _mm512_cvtepi32_epi16(rounded));
+#else
+#if LANES == 8
+    __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(rounded), _mm256_extracti128_si256(rounded, 1));
+#else
     __m128i shorts = _mm_packs_epi32(rounded, rounded);
 #endif
-    memcpy(to_a, &shorts, LANES);
-    memcpy(to_b, (char *)&shorts + LANES, LANES);
+    (void)most;
+    memcpy(to, &shorts, 2 * LANES);
+#endif
 }
 
 /* Four words from every fourth row. */
@@ -174,10 +203,13 @@ INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
                       vmlal_high_s16(sums.high, x, y)};
 }
 
-INLINE void store_rounded(char *to_a, doubles a, char *to_b, doubles b) {
-    int16x4_t shorts = vmovn_s32(vmovn_high_s64(vmovn_s64(vcvtnq_s64_f64(a)), vcvtnq_s64_f64(b)));
-    memcpy(to_a, &shorts, LANES);
-    memcpy(to_b, (char *)&shorts + LANES, LANES);
+INLINE doubles load_widened(const float *from) { return vcvt_f64_f32(vld1_f32(from)); }
+INLINE float total_floats(floats v) { return vaddvq_f32(v); }
+
+INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
+    const int16x4_t shorts = vmovn_s32(vcvtnq_s32_f32(v));
+    (void)most;
+    memcpy(to, &shorts, 2 * LANES);
 }
 
 INLINE void transpose_words(const int32_t *const *rows, ptrdiff_t word, ints out[4]) {

@@ -1,0 +1,87 @@
+"""The origin and the scale of the screens. Any give right bounds; these give tight ones."""
+from libc.math cimport frexp, ldexp
+from libc.string cimport memset
+
+from kmeans_c._core.job cimport OK, Job, allocate
+from kmeans_c._core.reference cimport dense_distance
+from kmeans_c._core.rows cimport RUN_VALUES, Row, Rows, read_row
+from kmeans_c._core.tiles cimport FLOAT32, INT8, INT16, UINT8, UINT16, Frame, tiles
+
+
+cdef enum:
+    SAMPLE = 128
+    TRIMS = 4
+
+# No float32 value less so small an origin can overflow.
+cdef double LARGEST_SINGLE_ORIGIN = 2.0 ** 100
+
+
+cdef bint is_single(const Rows* rows) noexcept nogil:
+    """Whether the rows' offsets are worked out in float32."""
+    return rows.data.type in (FLOAT32, INT8, UINT8, INT16, UINT16) and not rows.data.cosine
+
+
+cdef double trimmed_spread(const Rows* rows, double* origin) noexcept nogil:
+    """Sets the origin to the mean of a sample without its outliers, and returns the mean square about it.
+
+    Sparse rows keep the origin at zero.
+    """
+    cdef Py_ssize_t count = min(SAMPLE, 1 + rows.data.count // 16), step = rows.data.count // count
+    cdef Py_ssize_t i, c, _trim, kept = count
+    cdef double squares[SAMPLE]
+    cdef double spread = 0
+    cdef bint keep[SAMPLE]
+    cdef bint trimmed
+    cdef Row row
+    for i in range(count):
+        keep[i] = True
+    for _trim in range(TRIMS):
+        if not rows.data.sparse:
+            memset(origin, 0, rows.data.columns * sizeof(double))
+            for i in range(count):
+                if keep[i]:
+                    row = read_row(rows, i * step, 0)
+                    for c in range(row.length):
+                        origin[c] += row.values[c]
+            for c in range(rows.data.columns):
+                origin[c] /= kept
+        spread = 0
+        for i in range(count):
+            if keep[i]:
+                row = read_row(rows, i * step, 0)
+                squares[i] = (tiles.squared_norm(row.values, row.length) if rows.data.sparse
+                              else dense_distance(row.values, origin, row.length))
+                spread += squares[i] / kept
+        trimmed = False
+        for i in range(count):
+            if keep[i] and squares[i] > 16 * spread:
+                keep[i], trimmed = False, True
+                kept -= 1
+        if not trimmed:
+            break
+    return spread
+
+
+cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
+    cdef bint single = is_single(rows)
+    cdef Py_ssize_t i, columns = rows.data.columns, length = RUN_VALUES if rows.data.sparse else rows.run * columns
+    cdef Frame frame = Frame(<double*>allocate(job, length, sizeof(double)), NULL, 1)
+    if single:
+        frame.single_origins = <float*>allocate(job, length, sizeof(float))
+    if job.status != OK:
+        return frame
+    cdef double spread = trimmed_spread(rows, frame.origins)
+    cdef int exponent = 0
+    if spread < 1e300:
+        frexp(spread, &exponent)
+    # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
+    frame.scale = ldexp(1, max(min(-exponent // 2, 120), -120) if single else min(-exponent // 2, 400))
+    if rows.data.sparse:
+        return frame
+    for i in range(columns if single else 0):
+        frame.origins[i] = <float>max(min(frame.origins[i], LARGEST_SINGLE_ORIGIN), -LARGEST_SINGLE_ORIGIN)
+    for i in range(columns, length):
+        frame.origins[i] = frame.origins[i - columns]
+    for i in range(length if single else 0):
+        frame.single_origins[i] = <float>frame.origins[i]
+    return frame
