@@ -40,7 +40,7 @@ class Data:
         return int(self.matrix.shape[0] if self.weights is None else np.count_nonzero(self.weights))
 
     def true_weights(self) -> Array:
-        return self.scaled_weights() * self.unit
+        return self.scaled_weights() if self.weights is None else self.weights * self.unit
 
     def scaled_weights(self) -> Array:
         return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights

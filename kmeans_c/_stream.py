@@ -4,7 +4,7 @@ Running means suit a shuffled stream. A sorted one would leave every centre in i
 stream is kept too, and when new rows look unlike the old, the centres are searched for on that.
 """
 
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from ._core import bindings
 from ._data import Array, Data
 from ._parameters import DEFAULT_CAP, Settings
 from ._reports import Reporter
-from ._summary import Summary, importances, summary_size
+from ._summary import Offer, Summary, summary_size
 
 # New rows are judged once their error is this share of the earlier rows'. Until then they can do little harm.
 JUDGED_SHARE = 0.1
+SEED_STRIDE = 6364136223846793005  # odd, and unlike the step of the core's generator
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """What some rows did when they met the centres."""
 
     weights: Array  # for each centre
     error: float = 0.0
     rows: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def plus(self, other: "Tally") -> "Tally":
         return Tally(self.weights + other.weights, self.error + other.error, self.rows + other.rows)
 
     def is_unlike(self, past: "Tally") -> bool:
@@ -38,13 +38,12 @@ class Tally:
         return bool(moved > 0.1 + noise * len(self.weights) ** 0.5)
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(NamedTuple):
     seed: int
     masses: Array  # for each centre: the weight of the rows whose mean it is
     past: Tally
     recent: Tally
-    summary: Summary = field(default_factory=Summary)
+    summary: Summary = Summary()
     unchecked: int = 0  # rows since starved centres were last looked for
     drifted: bool = False
     means: Array | None = None  # for float32 centres: their float64 values, as a step can be less than a rounding
@@ -55,17 +54,17 @@ class Stream:
 
     def hold(self, data: Data) -> "Stream":
         """Keeps rows for which there are no centres yet."""
-        return replace(self, summary=self.summary.add(data.matrix, data.true_weights()))
+        return self._replace(summary=self.summary.add(data.matrix, data.true_weights()))
 
     def learn(
         self, data: Data, centres: Array, step: int, ratio: float, threads: int, reporter: Reporter | None
     ) -> tuple["Stream", Array]:
         """The stream and the centres after one more chunk. A reassignment `ratio` of 0 leaves only running means."""
         rows, k = data.matrix.shape[0], len(centres)
-        random = np.random.default_rng([self.seed, step])
-        counted = rows if data.weights is None else int(np.count_nonzero(data.weights))
+        seed, offer_seed, thinning_seed = ((self.seed + (3 * step + i) * SEED_STRIDE) % 2**64 for i in range(3))
+        counted = data.counted_rows()
         due = self.unchecked + counted >= 10 * k or not self.masses.all()
-        if self.means is not None and np.array_equal(self.means.astype(centres.dtype), centres):
+        if self.means is not None and (self.means.astype(centres.dtype) == centres).all():
             given = self.means
         else:
             given = centres.astype(np.float64, copy=False)
@@ -73,33 +72,31 @@ class Stream:
         labels, squares = np.empty(rows, np.int32), np.empty(rows)
         # In a sorted stream, a centre starves only because its group is not the one passing by.
         starved = ratio if due and not self.drifted else 0
-        seed = int(random.integers(2**63))
         bindings.learn_chunk(data, given, means, masses, labels, squares, starved, seed, threads, reporter)
         if centres.dtype == np.float32 and data.width != np.float32 and abs(means).max() > np.finfo(np.float32).max:
             raise bindings.BadValues
         moved, unchecked = means.astype(centres.dtype, copy=False), 0 if due else self.unchecked + counted
-        stream = replace(self, masses=masses * data.unit, unchecked=unchecked, means=None if moved is means else means)
+        stream = self._replace(masses=masses * data.unit, unchecked=unchecked, means=None if moved is means else means)
         if ratio == 0:
             return stream, moved
-        weights, metric = data.true_weights(), "cosine" if data.cosine else "euclidean"
-        recent = self.recent + Tally(np.bincount(labels, weights, k), float((weights * squares).sum()), counted)
-        seen, size, draws = self.past + recent, summary_size(*centres.shape), np.zeros(rows)
-        draws[weights > 0] = random.random(counted)
+        metric, size = "cosine" if data.cosine else "euclidean", summary_size(*centres.shape)
+        seen = self.past.plus(self.recent)
+        offer = Offer(data.true_weights(), labels, squares, seen.weights, seen.error, offer_seed)
         # The centres stand for the rows of an earlier fit.
-        summary = self.summary or self.summary.add(centres, self.masses)
-        importance = importances(weights, labels, squares, seen.weights, seen.error)
-        summary = summary.offer(data.matrix, weights, importance, draws, 2 * size)
+        summary = self.summary if self.summary.blocks else self.summary.add(centres, self.masses)
+        summary = summary.extended(data.matrix, *offer.accept(summary.threshold, 2 * size))
         if len(summary) > 2 * size:
-            summary = summary.thinned(moved, metric, random, size, threads)
-        return replace(stream, summary=summary, recent=recent)._judge(moved, metric, seed, threads)
+            summary = summary.thinned(moved, metric, thinning_seed, size, threads)
+        recent = self.recent.plus(Tally(offer.masses, offer.error, counted))
+        return stream._replace(summary=summary, recent=recent)._judge(moved, metric, seed, threads)
 
     def _judge(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
         if self.recent.error <= JUDGED_SHARE * self.past.error and self.past.weights.any():
             return self, centres
-        stream = replace(self, past=self.past + self.recent, recent=Tally(np.zeros(len(centres))))
+        stream = self._replace(past=self.past.plus(self.recent), recent=Tally(np.zeros(len(centres))))
         if not self.past.weights.any() or not self.recent.is_unlike(self.past):
             return stream, centres
-        return replace(stream, drifted=True, summary=self.summary.merged())._search(centres, metric, seed, threads)
+        return stream._replace(drifted=True, summary=self.summary.merged())._search(centres, metric, seed, threads)
 
     def _search(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
         data = self.summary.contents(metric, threads)
@@ -112,4 +109,4 @@ class Stream:
         if after >= before * (1 - (0.01 + 2 * k / rows if self.summary.threshold else 0)):
             return self, centres
         masses = np.bincount(labels, data.true_weights(), k)
-        return replace(self, masses=masses, past=Tally(masses, after * data.unit, self.past.rows)), found
+        return self._replace(masses=masses, past=Tally(masses, after * data.unit, self.past.rows)), found

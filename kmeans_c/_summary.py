@@ -17,6 +17,7 @@ from ._forms import check_data
 from ._metric import prepare
 
 MOST_BLOCKS = 32
+FEW_VALUES = 1 << 20  # so few are quicker to copy than to take a block at a time
 
 
 def summary_size(k: int, columns: int) -> int:
@@ -32,29 +33,29 @@ def stack(blocks: tuple[Any, ...]) -> Any:
     return sparse.vstack(parts, format="csr")
 
 
-def importances(weights: Array, labels: Array, squares: Array, masses: Array, error: float) -> Array:
-    """Rows count for more if they are far from their centre or in a light cluster, as in subset.pyx.
+class Offer:
+    """Rows' claims to a place, by their centres and the rows before them; and their own `masses` and `error`."""
 
-    `masses` are the weights of the clusters so far, these rows' included, and `error` is their inertia.
-    """
-    total = masses.sum()
-    lightness = np.divide(total / len(masses), masses, out=np.zeros(len(masses)), where=masses > 0)
-    shares: Array = weights * (1 + lightness[labels])
-    return shares + weights * squares / error * total if error else shares
+    def __init__(self, weights: Array, labels: Array, squares: Array, masses: Array, error: float, seed: int) -> None:
+        self.weights, self.masses = weights, np.zeros(len(masses))
+        self.importances, self.priorities = np.empty(len(labels)), np.empty(len(labels))
+        self.error = bindings.draw_priorities(
+            weights, labels, squares, masses, error, seed, self.masses, self.importances, self.priorities
+        )
 
-
-def draw_weights(weights: Array, importance: Array, draws: Array, threshold: float, size: int) -> tuple[Array, float]:
-    """New weights, 0 for all but `size` rows at most, and the new threshold. `draws` are uniform in [0, 1)."""
-    priorities = importance / (1 - draws)
-    if np.count_nonzero(priorities > threshold) > size:
-        threshold = float(np.partition(priorities, -size - 1)[-size - 1])
-    kept, grown = np.flatnonzero(priorities > threshold), np.zeros(len(weights))
-    grown[kept] = weights[kept] * np.maximum(1, threshold / importance[kept])
-    return grown, threshold
+    def accept(self, threshold: float, size: int) -> tuple[Array, Array, float]:
+        """The rows that stay, `size` at most; their new weights; and the new threshold."""
+        (kept,) = (self.priorities > threshold).nonzero()
+        if len(kept) > size:
+            threshold = float(np.partition(self.priorities, -size - 1)[-size - 1])
+            (kept,) = (self.priorities > threshold).nonzero()
+        return kept, self.weights[kept] * np.maximum(1, threshold / self.importances[kept]), threshold
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Summary:
+    """It is never changed, so that a failed call leaves the model as it was."""
+
     blocks: tuple[Any, ...] = ()  # of rows, dense or CSR
     weights: tuple[Array, ...] = ()  # for each block
     threshold: float = 0.0  # the importance that is sure to be kept
@@ -64,16 +65,15 @@ class Summary:
 
     def add(self, rows: Any, weights: Array) -> "Summary":
         """With a copy of each row that has weight."""
-        kept = np.flatnonzero(weights)
-        if len(kept) == 0:
-            return self
-        grown = Summary((*self.blocks, rows[kept]), (*self.weights, weights[kept]), self.threshold)
-        return grown.merged() if len(grown.blocks) > MOST_BLOCKS else grown
+        (kept,) = weights.nonzero()
+        return self.extended(rows, kept, weights[kept], self.threshold)
 
-    def offer(self, rows: Any, weights: Array, importance: Array, draws: Array, size: int) -> "Summary":
-        """With at most `size` more rows, drawn by importance."""
-        weights, threshold = draw_weights(weights, importance, draws, self.threshold, size)
-        return Summary(self.blocks, self.weights, threshold).add(rows, weights)
+    def extended(self, rows: Any, kept: Array, weights: Array, threshold: float) -> "Summary":
+        if len(kept) == 0:
+            return Summary(self.blocks, self.weights, threshold)
+        block = rows.take(kept, axis=0) if isinstance(rows, np.ndarray) else rows[kept]
+        grown = Summary((*self.blocks, block), (*self.weights, weights), threshold)
+        return grown.merged() if len(grown.blocks) > MOST_BLOCKS else grown
 
     def merged(self) -> "Summary":
         if len(self.blocks) < 2:
@@ -84,18 +84,16 @@ class Summary:
         whole = self.merged()
         return prepare(check_data(whole.blocks[0]), whole.weights[0], metric, threads)
 
-    def thinned(self, centres: Array, metric: str, random: "np.random.Generator", size: int, threads: int) -> "Summary":
+    def thinned(self, centres: Array, metric: str, seed: int, size: int, threads: int) -> "Summary":
         """Cut to `size` rows, by their importance to the centres as they are now."""
-        weights, labels, squares = np.concatenate(self.weights), np.empty(len(self), np.int32), np.empty(len(self))
-        edges = np.cumsum([0, *map(len, self.weights)])
-        parts = [slice(first, end) for first, end in pairwise(edges)]
-        for rows, part in zip(self.blocks, parts, strict=True):
+        old = self.merged() if sum(block.size for block in self.blocks) <= FEW_VALUES else self
+        labels, squares = np.empty(len(old), np.int32), np.empty(len(old))
+        edges = np.cumsum([0, *map(len, old.weights)])
+        for rows, (first, end) in zip(old.blocks, pairwise(edges), strict=True):
             data = Data(check_data(rows).matrix, cosine=metric == "cosine")
-            bindings.assign(data, centres, None, labels[part], squares[part], True, threads)
-        masses, error = np.bincount(labels, weights, len(centres)), float((weights * squares).sum())
-        importance = importances(weights, labels, squares, masses, error)
-        weights, threshold = draw_weights(weights, importance, random.random(len(self)), 0, size)
-        summary = Summary(threshold=threshold)
-        for rows, part in zip(self.blocks, parts, strict=True):
-            summary = summary.add(rows, weights[part])
+            bindings.assign(data, centres, None, labels[first:end], squares[first:end], True, threads)
+        offer = Offer(np.concatenate(old.weights), labels, squares, np.zeros(len(centres)), 0, seed)
+        (kept, weights, threshold), summary = offer.accept(0, size), Summary()
+        for rows, first, (low, high) in zip(old.blocks, edges, pairwise(kept.searchsorted(edges)), strict=False):
+            summary = summary.extended(rows, kept[low:high] - first, weights[low:high], threshold)
         return summary

@@ -9,7 +9,7 @@ from libc.string cimport memchr
 
 from kmeans_c._core cimport bisecting, fit as fitting, inspection, minibatch, moments, predict as predicting, rows
 from kmeans_c._core cimport runs as running, silhouette, transform as transforming, tree as trees
-from kmeans_c._core cimport layout, limits, step as stepping, weights as weighting
+from kmeans_c._core cimport layout, limits, priority, step as stepping, weights as weighting
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report, free_since
@@ -250,6 +250,17 @@ def learn_chunk(data, given, centres, masses, labels, squares, double ratio, uin
     with nogil:
         minibatch.learn_chunk(&call.job, &matrix, &start, centres_out, masses_out, labels_out, squares_out, ratio, seed)
     call.finish()
+
+
+def draw_priorities(weights, labels, squares, earlier_masses, double earlier_error, uint64_t seed, masses, importances,
+                    priorities) -> float:
+    cdef priority.Offer offer = priority.Offer(
+        len(labels), len(masses), <const double*>address(weights), <const int32_t*>address(labels),
+        <const double*>address(squares), <const double*>address(earlier_masses), earlier_error,
+        <double*>address(masses), <double*>address(importances), <double*>address(priorities))
+    with nogil:
+        error = priority.draw_priorities(offer, seed)
+    return error
 
 
 def seed(data, chosen, int trials, uint64_t seed, double copy_bytes, int threads):

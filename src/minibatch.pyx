@@ -12,7 +12,7 @@ from kmeans_c._core.pool cimport Pool, next_batch, open_pool
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows
 from kmeans_c._core.running cimport Running, absorb, reassign
-from kmeans_c._core.runs cimport GIVEN, GLANCE, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
+from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
 from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, step_is_due
@@ -89,7 +89,7 @@ cdef void settle(Fit* fit, const Matrix* sample) noexcept nogil:
     cdef Model model
     options.runs, options.max_iter, options.tol = 1, SETTLING_STEPS, 0
     options.seed = <uint64_t>(uniform(&fit.state) * 2.0 ** 53)
-    options.refinement = GLANCE if sample.columns <= MOST_SWAPPED_COLUMNS else PLAIN
+    options.refinement = PEEK if sample.columns <= MOST_SWAPPED_COLUMNS else PLAIN
     model.centres = allocate(job, options.k, sample.columns * sizeof(double))
     model.labels = <int32_t*>allocate(job, sample.count, sizeof(int32_t))
     job.verbose = False

@@ -9,11 +9,13 @@ from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Rows, length_of, offset_of, read_columns, start_of
 from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, padded, pieces, tiles
+from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, SparseRow, padded, pieces
+from kmeans_c._core.tiles cimport tiles
 
 
 cdef enum:
     PACK_WORDS = 16  # words of support, so 1,024 columns, that one task transposes
+    AHEAD = 24  # non-zeros
 
 
 cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) noexcept nogil:
@@ -97,6 +99,25 @@ cdef void pack(Packed* packed) noexcept nogil:
     memset(centres.changed, 0, centres.count)
 
 
+cdef inline void take_dots(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count, int first,
+                           int k, const Narrow* dots) noexcept nogil:
+    cdef Rows rows = packed.screen.rows[0]
+    cdef const float* values = <const float*>block.narrow.words
+    cdef Py_ssize_t i, index, start, length, base = offset_of(&rows.data, block.first)
+    cdef SparseRow panel[PANEL]
+    for i in range(count):
+        index = block.first + ids[i]
+        start, length = start_of(&rows.data, index), length_of(&rows.data, index)
+        panel[i] = SparseRow(values + (offset_of(&rows.data, index) - base),
+                             read_columns(&rows, start, length, block.thread), length,
+                             0 if rows.data.wide_indices else min(AHEAD, rows.data.stored - start - length))
+        # The next row's converted columns would take these ones' place.
+        if rows.data.wide_indices:
+            tiles.narrow_dots(&panel[i], 1, &packed.narrow, first, k, dots, i)
+    if not rows.data.wide_indices:
+        tiles.narrow_dots(panel, count, &packed.narrow, first, k, dots, 0)
+
+
 cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count,
                            int first, int k, float* scores, Ranking* ranking) noexcept nogil:
     """Ranks slots first .. first + k for the first PANEL of `count` rows: see `screen` in simd/screen.h."""
@@ -104,15 +125,8 @@ cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32
     if not packed.centres.sparse:
         return tiles.screen(&block.narrow, ids, count, &packed.narrow, first, k, panel, scores, ranking)
 
-    cdef const Rows* rows = packed.screen.rows
     cdef float* room = <float*>own(packed.dots, block.thread)
     cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
-    cdef Py_ssize_t i, start, length, base = offset_of(&rows.data, block.first)
-    cdef Py_ssize_t ahead = 0 if rows.data.wide_indices else 24
     count = min(count, PANEL)
-    for i in range(count):
-        start, length = start_of(&rows.data, block.first + ids[i]), length_of(&rows.data, block.first + ids[i])
-        tiles.narrow_dots(<const float*>block.narrow.words + offset_of(&rows.data, block.first + ids[i]) - base,
-                          read_columns(rows, start, length, block.thread), length,
-                          min(ahead, rows.data.stored - start - length), &packed.narrow, first, k, &dots, i)
+    take_dots(packed, block, ids, count, first, k, &dots)
     return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)

@@ -10,14 +10,15 @@ from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows
-from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PLAIN, THOROUGH, Fit, Options, Refinement, drop_screen
-from kmeans_c._core.runs cimport keep_run, load_start, make_room, open_run
+from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PEEK, PLAIN, THOROUGH, Fit, Options, Refinement
+from kmeans_c._core.runs cimport drop_screen, keep_run, load_start, make_room, open_run
 from kmeans_c._core.screen cimport Screen, open_screen
 from kmeans_c._core.subset cimport draw_subset
 from kmeans_c._core.swaps cimport search_swaps
 
 
 cdef enum:
+    FEWEST_STEPS = 30
     THOROUGH_ROUNDS = 20
     LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
     MANY_ROWS = 50000  # past this, speed comes before quality
@@ -45,8 +46,10 @@ cdef double subset_size(double rows, double columns, double k) noexcept nogil:
 cdef Plan make_plan(const Matrix* data, Py_ssize_t k, Refinement refinement) noexcept nogil:
     cdef Py_ssize_t rows = counted_rows(data)
     cdef double values = <double>rows * data.columns
+    if refinement == PEEK:
+        return Plan(1, 0, FEWEST_STEPS, 0, False)
     if refinement == GLANCE:
-        return Plan(1, 0, <Py_ssize_t>max(30.0, min(3e7 / (values * k), 300.0)), 0, False)
+        return Plan(1, 0, <Py_ssize_t>max(<double>FEWEST_STEPS, min(3e7 / (values * k), 300.0)), 0, False)
     # Small clusters settle in few steps.
     cdef double steps = min(100 + 2.0 * rows / k, 300.0) if rows <= MANY_ROWS else 80
     # Wide rows get fewer, but seeding grows with k, and so does what a search may add to it.

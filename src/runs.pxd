@@ -16,6 +16,7 @@ cdef enum Start:
 
 cdef enum Refinement:
     PLAIN
+    PEEK  # the fewest swaps that are of use, for a start
     GLANCE  # a few swaps, for a caller that will come back
     BRISK  # only after k-means++ and a run that converged
     THOROUGH

@@ -29,6 +29,11 @@ cdef extern from "tiles.h" nogil:
         float* lengths
         float* slacks
 
+    ctypedef struct SparseRow:
+        const float* values
+        const int32_t* columns
+        ptrdiff_t length, ahead
+
     ctypedef struct Ranking:
         int32_t label[PANEL]
         float low[PANEL]
@@ -50,7 +55,7 @@ cdef extern from "tiles.h" nogil:
         void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil
         void (*to_directions)(const float*, ptrdiff_t, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil
-        void (*narrow_dots)(const float*, const int32_t*, ptrdiff_t, ptrdiff_t, const Narrow*, int, int, const Narrow*,
+        void (*narrow_dots)(const SparseRow*, ptrdiff_t, const Narrow*, int, int, const Narrow*,
                             ptrdiff_t) noexcept nogil
         uint32_t (*screen)(const Narrow*, const int32_t*, ptrdiff_t, const Narrow*, int, int, int32_t*,
                            float*, Ranking*) noexcept nogil

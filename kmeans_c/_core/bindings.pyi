@@ -55,6 +55,17 @@ def learn_chunk(
     threads: int,
     reporter: Reporter | None,
 ) -> None: ...
+def draw_priorities(
+    weights: Array,
+    labels: Array,
+    squares: Array,
+    earlier_masses: Array,
+    earlier_error: float,
+    seed: int,
+    masses: Array,
+    importances: Array,
+    priorities: Array,
+) -> float: ...
 def seed(data: Data, chosen: Array, trials: int, seed: int, copy_bytes: float, threads: int) -> None: ...
 def assign(
     data: Data, centres: Array, tree: Tree | None, labels: Array, squares: Array | None, measured: bool, threads: int

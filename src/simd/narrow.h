@@ -18,9 +18,17 @@ static inline float clamp_length(double scaled) {
     return scaled < SHORTEST ? 0 : (float)(scaled < FARTHEST ? scaled : FARTHEST);
 }
 
+/* Floats of one sign are ordered as their bits are, and a compiler makes quicker vectors of integer minima. */
 INLINE float pulled_in(float value) {
-    value = value < (float)FARTHEST ? value : (float)FARTHEST;
-    return value > -(float)FARTHEST ? value : -(float)FARTHEST;
+    const union Bits {
+        float value;
+        int32_t positive;
+        uint32_t negative;
+    } top = {(float)FARTHEST}, bottom = {-(float)FARTHEST};
+    union Bits bits = {value};
+    bits.positive = bits.positive < top.positive ? bits.positive : top.positive;
+    bits.negative = bits.negative < bottom.negative ? bits.negative : bottom.negative;
+    return bits.value;
 }
 
 /* For float64 values, or those that float32 holds, float16 aside. Either way there is one rounding to float32. */

@@ -124,7 +124,7 @@ INLINE floats of_rows(const float *values, const int32_t *ids, int half) {
 }
 
 INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t *panel,
-                           const Narrow *centres, int first, int k, Leaders *leaders,
+                           const Narrow *centres, int first, int k, int32_t steps, Leaders *leaders,
                            floats high[2]) {
     const float *lengths = centres->lengths + first;
     RowTerms terms[2];
@@ -136,7 +136,7 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
         }
     } else {
         const ptrdiff_t words = (rows->columns + 1) / 2, stride = centres->stride;
-        const int32_t *directions = centres->words + first * stride, steps = dot_slack(rows->columns);
+        const int32_t *directions = centres->words + first * stride;
         int j = 0;
         EACH_HALF terms[half] = direction_terms(of_rows(rows->lengths, ids, half), steps);
 #define SCORE(batch)                    \
@@ -177,7 +177,9 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
                        Ranking *out) {
     const NarrowKind kind = rows->kind;
     const ptrdiff_t words = kind == DOTS ? k : kind == DIRECTIONS ? (rows->columns + 1) / 2 : rows->columns;
-    const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL;
+    const int32_t steps = kind == DIRECTIONS ? dot_slack(rows->columns) : 0;
+    /* The CPU fetches short rows ahead by itself, unless they are far apart. */
+    const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL && (words > 16 || ids[PANEL] - ids[0] > 2 * PANEL);
     int32_t padded[PANEL];
     if (count < PANEL) {
         for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : count - 1];
@@ -196,7 +198,7 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
         if (kind == COORDINATES)
             switch (words) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); }
         else
-            score_by_angle(rows, ids + done, panel, centres, first, k, &leaders, high);
+            score_by_angle(rows, ids + done, panel, centres, first, k, steps, &leaders, high);
 #undef CASE
         if (out) EACH_HALF {
             int at = done + half * LANES;

@@ -43,6 +43,13 @@ typedef struct {
     float *slacks; /* DOTS only: the relative error of each row's sums */
 } Narrow;
 
+typedef struct {
+    const float *values;
+    const int32_t *columns;
+    ptrdiff_t length;
+    ptrdiff_t ahead; /* further entries of `columns`, whose runs of the centres are asked for early */
+} SparseRow;
+
 /* For each row of a panel: the best centre, and bounds on scaled squared distances. */
 typedef struct {
     int32_t label[PANEL];
@@ -73,8 +80,8 @@ typedef struct {
     float (*clamp_length)(double scaled);
 
     /* sparse.h */
-    void (*narrow_dots)(const float *values, const int32_t *columns, ptrdiff_t count, ptrdiff_t ahead,
-                        const Narrow *centres, int first, int k, const Narrow *out, ptrdiff_t slot);
+    void (*narrow_dots)(const SparseRow *rows, ptrdiff_t count, const Narrow *centres, int first, int k,
+                        const Narrow *out, ptrdiff_t slot);
 
     /* screen.h */
     uint32_t (*screen)(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
