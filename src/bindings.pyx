@@ -2,7 +2,7 @@
 
 Nothing here checks its arguments; the Python layer does.
 """
-from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memchr
@@ -63,7 +63,7 @@ cdef void* address(array) except? NULL:
 
 
 cdef rows.Matrix view(X) except *:
-    cdef bint sparse = hasattr(X, "indptr")
+    cdef bint sparse = not PyObject_CheckBuffer(X)
     values = X.data if sparse else X
     dtype = values.dtype
     count, columns = X.shape

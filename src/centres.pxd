@@ -22,6 +22,12 @@ cdef struct Centres:
     Py_ssize_t* nonzeros
 
 
+# What `finish_centre` gathers from a sparse centre's values.
+cdef struct Census:
+    Compensated norm
+    Py_ssize_t nonzeros
+
+
 # A pass over the columns that matter in one centre: all of them, or those in its support.
 cdef struct Walk:
     const uint64_t* support
@@ -45,17 +51,21 @@ cdef inline double* centre_of(const Centres* centres, Py_ssize_t j) noexcept nog
     return centres.values + j * centres.columns
 
 
+cdef inline uint64_t* support_of(const Centres* centres, Py_ssize_t j) noexcept nogil:
+    return centres.support + j * centres.support_words
+
+
 cdef inline void support_column(Centres* centres, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    centres.support[j * centres.support_words + (column >> 6)] |= (<uint64_t>1) << (column & 63)
+    support_of(centres, j)[column >> 6] |= (<uint64_t>1) << (column & 63)
 
 
 cdef inline void drop_column(Centres* centres, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    centres.support[j * centres.support_words + (column >> 6)] &= ~((<uint64_t>1) << (column & 63))
+    support_of(centres, j)[column >> 6] &= ~((<uint64_t>1) << (column & 63))
 
 
 cdef inline Walk walk_centre(const Centres* centres, Py_ssize_t j) noexcept nogil:
     if centres.sparse:
-        return Walk(centres.support + j * centres.support_words, 0, 0, centres.support_words)
+        return Walk(support_of(centres, j), 0, 0, centres.support_words)
     return Walk(NULL, 0, 0, centres.columns)
 
 
@@ -79,3 +89,15 @@ cdef inline void add_exactly(double* total, double* error, double term) noexcept
     cdef double before = total[0], after = before + term, taken = after - before
     error[0] += (before - (after - taken)) + (term - taken)
     total[0] = after
+
+
+cdef inline void count_value(Census* census, double value) noexcept nogil:
+    add_exactly(&census.norm.sum, &census.norm.error, value * value)
+    census.nonzeros += value != 0
+
+
+cdef inline void finish_counted(Centres* centres, Py_ssize_t j, Census census) noexcept nogil:
+    """`finish_centre`, for a caller who has walked the centre anyway."""
+    centres.changed[j] = True
+    if centres.sparse:
+        centres.norms[j], centres.nonzeros[j] = census.norm, census.nonzeros

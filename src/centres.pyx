@@ -55,12 +55,11 @@ cdef void clear_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
 
 
 cdef void load_sparse(Centres* centres, Py_ssize_t j, const double* given) noexcept nogil:
-    cdef uint64_t* support = centres.support + j * centres.support_words
     cdef double* centre = centre_of(centres, j)
     cdef Py_ssize_t column
     if centre != given:
         clear_centre(centres, j)
-    tiles.mark_nonzeros(given, centres.columns, support)
+    tiles.mark_nonzeros(given, centres.columns, support_of(centres, j))
     cdef Walk walk = walk_centre(centres, j)
     while centre != given and next_column(&walk, &column):
         centre[column] = given[column]
@@ -148,15 +147,10 @@ cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
 
 cdef void finish_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
     """Must follow every change to a centre's values."""
-    centres.changed[j] = True
-    if not centres.sparse:
-        return
     cdef const double* centre = centre_of(centres, j)
     cdef Walk walk = walk_centre(centres, j)
-    cdef Compensated norm = Compensated(0, 0)
-    cdef Py_ssize_t column, nonzeros = 0
-    while next_column(&walk, &column):
-        add_exactly(&norm.sum, &norm.error, centre[column] * centre[column])
-        nonzeros += centre[column] != 0
-    centres.norms[j] = norm
-    centres.nonzeros[j] = nonzeros
+    cdef Census census = Census(Compensated(0, 0), 0)
+    cdef Py_ssize_t column
+    while centres.sparse and next_column(&walk, &column):
+        count_value(&census, centre[column])
+    finish_counted(centres, j, census)

@@ -2,12 +2,13 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 
-from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, finish_centre, next_column
-from kmeans_c._core.centres cimport open_centres, support_column, walk_centre
+from kmeans_c._core.centres cimport Census, Centres, Compensated, Walk, add_exactly, centre_of, count_value
+from kmeans_c._core.centres cimport finish_centre, finish_counted, next_column, open_centres, support_column, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
-from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_sum, merged_tally, move_row, tally_of, undo_drift
+from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_sum, merged_tally, move_row, sums_of, tally_of
+from kmeans_c._core.sums cimport undo_drift
 from kmeans_c._core.threads cimport run_tasks, stopped
 
 
@@ -93,6 +94,42 @@ cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double 
         (1 + overshoot) * (1 + overshoot - 2 * overshoot * product / length) + overshoot * overshoot * old_square))
 
 
+cdef struct Shift:
+    double moved, before, after  # squared: of the centre, and from the mean to it
+
+
+cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, double overshoot, double shrink,
+                              bint sparse) noexcept nogil:
+    cdef double* centre = centre_of(sums.centres, j)
+    cdef const Compensated* totals = <const Compensated*>sums_of(tally_of(sums, 0, j))
+    cdef double mean, goal, old, gap
+    cdef Shift shift = Shift(0, 0, 0)
+    cdef Census census = Census(Compensated(0, 0), 0)
+    cdef Walk walk = walk_centre(sums.centres, j)
+    cdef Py_ssize_t column
+    while next_column(&walk, &column):
+        old = centre[column]
+        goal = mean = (totals[column].sum + totals[column].error if sparse else merged_sum(sums, j, column)) / mass
+        if overshoot:
+            # A sparse centre would forget a column that landed on zero.
+            goal = (mean + overshoot * (mean - old)) * shrink or mean * DBL_EPSILON
+        if sums.single:
+            goal = <float>goal
+        gap = goal - old
+        # A move within the mean's own rounding would make identical rows hop between twin centres.
+        if fabs(gap) < 2 * DBL_EPSILON * fabs(old):
+            goal = old
+        else:
+            shift.before += (old - mean) * (old - mean)
+            shift.after += (goal - mean) * (goal - mean)
+            shift.moved += gap * gap
+            centre[column] = goal
+        if sparse:
+            count_value(&census, goal)
+    finish_counted(sums.centres, j, census)
+    return shift
+
+
 cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Sums sums = (<Sums*>context)[0]
     cdef Tally tally = merged_tally(&sums, j)
@@ -100,33 +137,19 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     sums.shifts[j] = sums.gains[j] = sums.lags[j] = 0
     if not (tally.touched or lagging) or tally.count == 0:
         return
-    cdef double* centre = centre_of(sums.centres, j)
-    cdef double mean, goal, gap, shift = 0, before = 0, after = 0, weight = tally.weight.sum + tally.weight.error
     # A cluster that kept its rows lands on its mean.
-    cdef double overshoot = sums.overshoot if tally.touched else 0
+    cdef double overshoot = sums.overshoot if tally.touched else 0, weight = tally.weight.sum + tally.weight.error
     cdef Lengths lengths = measure_mean(&sums, j, weight, overshoot) if sums.rows.data.cosine else Lengths(1, 1)
-    cdef double mass = weight * lengths.mean, shrink = 1 / lengths.goal
-    cdef Walk walk = walk_centre(sums.centres, j)
-    cdef Py_ssize_t column, stripe
+    cdef double mass = weight * lengths.mean
+    cdef Shift shift = Shift(0, 0, 0)
+    cdef Py_ssize_t stripe
     # Unit rows that cancel out have no direction, so any centre serves them alike.
-    while not lengths.mean < 1e-100 and next_column(&walk, &column):
-        goal = mean = merged_sum(&sums, j, column) / mass
-        if overshoot:
-            # A sparse centre would forget a column that landed on zero.
-            goal = (mean + overshoot * (mean - centre[column])) * shrink or mean * DBL_EPSILON
-        if sums.single:
-            goal = <float>goal
-        gap = goal - centre[column]
-        # A move within the mean's own rounding would make identical rows hop between twin centres.
-        if not fabs(gap) <= 2 * DBL_EPSILON * fabs(centre[column]):
-            before += (centre[column] - mean) * (centre[column] - mean)
-            after += (goal - mean) * (goal - mean)
-            shift += gap * gap
-            centre[column] = goal
-    sums.shifts[j], sums.masses[j] = shift, mass
-    sums.gains[j], sums.lags[j] = mass * before, mass * after if overshoot else 0
-    tally_of(&sums, 0, j).error += mass * (after - before)
-    finish_centre(sums.centres, j)
+    if not lengths.mean < 1e-100:
+        shift = (move_centre(&sums, j, mass, overshoot, 1 / lengths.goal, True) if sums.centres.sparse
+                 else move_centre(&sums, j, mass, overshoot, 1 / lengths.goal, False))
+    sums.shifts[j], sums.masses[j] = shift.moved, mass
+    sums.gains[j], sums.lags[j] = mass * shift.before, mass * shift.after if overshoot else 0
+    tally_of(&sums, 0, j).error += mass * (shift.after - shift.before)
     for stripe in range(sums.stripes):
         tally_of(&sums, stripe, j).touched = False
 

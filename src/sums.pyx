@@ -7,7 +7,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Centres, Compensated, add_exactly, centre_of, support_column
+from kmeans_c._core.centres cimport Centres, add_exactly, centre_of, support_of
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_group
@@ -76,26 +76,6 @@ cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil:
     return count
 
 
-cdef double add_sparse(Centres centres, Py_ssize_t j, Row row, double weight, Compensated* totals,
-                       bint priced) noexcept nogil:
-    """Returns the size of what it added. The structs are copies, which no store can change."""
-    cdef double term, size = 0
-    cdef Compensated total
-    cdef Py_ssize_t i, column
-    for i in range(row.length):
-        prefetch_line(totals + row.columns[i])
-    for i in range(row.length if priced else 0):
-        prefetch_line(centre_of(&centres, j) + row.columns[i])
-    for i in range(row.length):
-        column, term = row.columns[i], weight * row.values[i]
-        total = totals[column]
-        add_exactly(&total.sum, &total.error, term)
-        totals[column] = total
-        support_column(&centres, j, column)
-        size += fabs(term)
-    return size
-
-
 cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row* row, double weight) noexcept nogil:
     """Adds a row to a cluster, or with a negative weight takes it out."""
     cdef Tally* tally = tally_of(sums, stripe, j)
@@ -104,7 +84,9 @@ cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row*
     cdef Py_ssize_t i, done = 0
     cdef double size = 0
     if sums.centres.sparse:
-        size = add_sparse(sums.centres[0], j, row[0], weight, <Compensated*>values, sums.priced)
+        for i in range(row.length if sums.priced else 0):
+            prefetch_line(centre_of(sums.centres, j) + row.columns[i])
+        size = tiles.accumulate_sparse(row.values, row.columns, row.length, weight, values, support_of(sums.centres, j))
     else:
         if row.length >= FEW_COLUMNS:
             done = row.length - row.length % FEW_COLUMNS

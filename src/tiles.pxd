@@ -51,6 +51,7 @@ cdef extern from "tiles.h" nogil:
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
+        double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint64_t*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil
         void (*to_directions)(const float*, ptrdiff_t, const Narrow*, ptrdiff_t) noexcept nogil

@@ -7,6 +7,15 @@
 #define STREAMS FEW_COLUMNS
 #define STREAM_VECTORS (STREAMS / WIDE_LANES)
 
+/* Calls `run(columns)`, with a constant if they are few, so that its loops unroll. */
+#define FOR_COLUMNS(run)                                                         \
+    switch (columns) {                                                           \
+    case 1: run(1); break; case 2: run(2); break; case 3: run(3); break;         \
+    case 4: run(4); break; case 5: run(5); break; case 6: run(6); break;         \
+    case 7: run(7); break;                                                       \
+    default: if (columns < FEW_COLUMNS) __builtin_unreachable(); run(columns);   \
+    }
+
 INLINE double from_half(uint16_t half) {
     uint32_t bits = (uint32_t)(half & 0x7fff) << 13, special = bits >= 0x0f800000;
     uint32_t rebased = bits + (0x38000000u << special);
@@ -93,14 +102,7 @@ static void own_squares(const void *rows, ValueType type, ptrdiff_t count, ptrdi
 #define OWN_SQUARES(n)                                                            \
     if (type == FLOAT32) own_squares_of(rows, 1, count, n, centres, labels, out); \
     else own_squares_of(rows, 0, count, n, centres, labels, out)
-#define CASE(n) case n: OWN_SQUARES(n); break
-    switch (columns) {
-        CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
-    default:
-        if (columns < FEW_COLUMNS) __builtin_unreachable();
-        OWN_SQUARES(columns);
-    }
-#undef CASE
+    FOR_COLUMNS(OWN_SQUARES);
 }
 
 INLINE double sum_squares(const double *values, ptrdiff_t count) {
@@ -148,8 +150,7 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
     scale_row(values, count, square == 0 ? 0 : 1 / sqrt(square), out);
 }
 
-/* The same for up to GROUP rows, which share their roots and divisions. They go to `out` as one table. */
-static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
+INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
     for (ptrdiff_t done = 0; done < count; done += WIDE_LANES) {
         doubles squares = all_doubles(1);
         UNROLLED for (int i = 0; i < WIDE_LANES; i++)
@@ -161,7 +162,16 @@ static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t 
     }
 }
 
-/* Adds weight * row to `sums` and what that rounds away to `errors` (Knuth's two-sum), for a
+/* The same for up to GROUP rows, which share their roots and divisions. They go to `out` as one table. */
+static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
+#define TO_UNIT(n) rows_to_unit(rows, count, n, out)
+    FOR_COLUMNS(TO_UNIT);
+}
+
+/* What `after = before + term` rounded away (Knuth's two-sum). */
+#define LOST(before, term, after) ((before - (after - (after - before))) + (term - (after - before)))
+
+/* Adds weight * row to `sums` and what that rounds away to `errors`, for a
  * multiple of eight columns. Returns the size of what it added. */
 static double accumulate(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors) {
@@ -170,13 +180,34 @@ static double accumulate(const double *row, double weight, ptrdiff_t columns, do
         UNROLLED for (int v = 0; v < STREAM_VECTORS; v++) {
             ptrdiff_t at = done + v * WIDE_LANES;
             doubles term = load_doubles(row + at) * weight, before = load_doubles(sums + at);
-            doubles after = before + term, taken = after - before;
-            doubles lost = (before - (after - taken)) + (term - taken);
+            doubles after = before + term;
             store_doubles(sums + at, after);
-            store_doubles(errors + at, load_doubles(errors + at) + lost);
+            store_doubles(errors + at, load_doubles(errors + at) + LOST(before, term, after));
             sizes[v] += magnitude(term);
         }
     return total_streams(sizes);
+}
+
+/* The same for a sparse row. Each column's error lies beside its sum, and gets its bit in `support`. */
+static double accumulate_sparse(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
+                                double *totals, uint64_t *support) {
+    typedef double two __attribute__((vector_size(16), aligned(8), may_alias));
+    two sizes = {0};
+    for (ptrdiff_t i = 0; i < count; i++) {
+        __builtin_prefetch(totals + 2 * (ptrdiff_t)columns[i]);
+        support[columns[i] >> 6] |= (uint64_t)1 << (columns[i] & 63);
+    }
+    for (ptrdiff_t i = 0; i < count; i += 2) {
+        /* A last column that has no partner is first given a term of zero. */
+        const int paired = i + 1 < count;
+        two *first = (two *)totals + columns[i], *second = (two *)totals + columns[i + paired];
+        const two a = *first, b = *second, term = (two){values[i], paired ? values[i + 1] : 0} * weight;
+        const two before = {a[0], b[0]}, after = before + term, errors = (two){a[1], b[1]} + LOST(before, term, after);
+        *second = (two){after[1], errors[1]};
+        *first = (two){after[0], errors[0]};
+        sizes += (two){fabs(term[0]), fabs(term[1])};
+    }
+    return sizes[0] + sizes[1];
 }
 
 static void mark_nonzeros(const double *values, ptrdiff_t count, uint64_t *bits) {

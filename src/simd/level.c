@@ -17,6 +17,7 @@
         .to_unit = to_unit,                       \
         .group_to_unit = group_to_unit,           \
         .accumulate = accumulate,                 \
+        .accumulate_sparse = accumulate_sparse,   \
         .mark_nonzeros = mark_nonzeros,           \
         .offset = offset,                         \
         .to_directions = to_directions,           \

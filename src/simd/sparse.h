@@ -10,34 +10,55 @@ DEFINE_ACCESS(quad, float)
 #else
 #define multiply_add_quad multiply_add
 #endif
-typedef float pair __attribute__((vector_size(8)));
-DEFINE_ACCESS(pair, float)
-#define multiply_add_pair(a, b, c) ((a) * (b) + (c))
+/* Two values in the lower half of a quad. */
+typedef quad pair;
+INLINE pair load_pair(const float *from) {
+    typedef double halves __attribute__((vector_size(16)));
+    double both;
+    memcpy(&both, from, sizeof both);
+    return (pair)(halves){both, 0};
+}
+#define store_pair store_quad
+#define all_pair all_quad
+#define multiply_add_pair multiply_add_quad
 #define multiply_add_floats multiply_add
 
-/* Stores `vectors` vectors of dot products for each row, and its squared length. Two chains of sums hide
- * the latency of the multiply-add where vectors are few. */
+/* The CPU follows short rows, and the rest of a long one, by itself. */
+INLINE void ask_for_row(SparseRow row) {
+    if (row.length < 16) return;
+    const ptrdiff_t bytes = 4 * (row.length < 256 ? row.length : 256);
+    prefetch(row.values, bytes);
+    prefetch(row.columns, bytes);
+}
+
+/* Stores `vectors` vectors of dot products for each row. Several chains of sums hide the latency of the
+ * multiply-add where vectors are few. */
 #define DEFINE_DOTS(vector, lanes)                                                                             \
+    INLINE void dot_##vector(SparseRow row, ptrdiff_t i, const float *table, ptrdiff_t stride, vector *sums,   \
+                             const int vectors) {                                                              \
+        const float *run = table + row.columns[i] * stride;                                                    \
+        const vector value = all_##vector(row.values[i]);                                                      \
+        UNROLLED for (int at = 0; at < vectors * lanes; at += 16)                                              \
+            __builtin_prefetch(table + row.columns[i + row.ahead] * stride + at);                              \
+        UNROLLED for (int v = 0; v < vectors; v++)                                                             \
+            sums[v] = multiply_add_##vector(value, load_##vector(run + v * lanes), sums[v]);                   \
+    }                                                                                                          \
     INLINE void dots_in_##vector(const SparseRow *rows, ptrdiff_t count, const float *table, ptrdiff_t stride, \
-                                 float *out, ptrdiff_t out_stride, float *lengths, const int vectors) {        \
-        const int chains = vectors <= 4 ? 2 : 1;                                                               \
-        for (ptrdiff_t r = 0; r < count; r++, out += out_stride) {                                             \
+                                 float *out, ptrdiff_t out_stride, const int vectors) {                        \
+        const int chains = vectors == 1 ? 4 : vectors <= 4 ? 2 : 1;                                            \
+        for (ptrdiff_t r = 0, i; r < count; r++, out += out_stride) {                                          \
             const SparseRow row = rows[r];                                                                     \
-            vector sums[2][8] = {{{0}}}, squares[2] = {{0}};                                                   \
-            for (ptrdiff_t i = 0; i < row.length; i += chains)                                                 \
-                UNROLLED for (int c = 0; c < chains; c++) {                                                    \
-                    if (c && i + c == row.length) break;                                                       \
-                    const vector value = all_##vector(row.values[i + c]);                                      \
-                    const float *run = table + row.columns[i + c] * stride;                                    \
-                    UNROLLED for (int at = 0; at < vectors * lanes; at += 16)                                  \
-                        __builtin_prefetch(table + row.columns[i + c + row.ahead] * stride + at);              \
-                    squares[c] = multiply_add_##vector(value, value, squares[c]);                              \
-                    UNROLLED for (int v = 0; v < vectors; v++)                                                 \
-                        sums[c][v] = multiply_add_##vector(value, load_##vector(run + v * lanes), sums[c][v]); \
-                }                                                                                              \
-            UNROLLED for (int v = 0; v < vectors; v++)                                                         \
-                store_##vector(out + v * lanes, sums[0][v] + sums[1][v]);                                      \
-            lengths[r] = squares[0][0] + squares[1][0];                                                        \
+            vector sums[4][8] = {{{0}}};                                                                       \
+            if (r + 2 < count) ask_for_row(rows[r + 2]);                                                       \
+            for (i = 0; i + chains <= row.length; i += chains)                                                 \
+                UNROLLED for (int c = 0; c < chains; c++)                                                      \
+                    dot_##vector(row, i + c, table, stride, sums[c], vectors);                                 \
+            UNROLLED for (int c = 0; c < chains - 1; c++)                                                      \
+                if (i + c < row.length) dot_##vector(row, i + c, table, stride, sums[c], vectors);             \
+            UNROLLED for (int v = 0; v < vectors; v++) {                                                       \
+                UNROLLED for (int c = 1; c < chains; c++) sums[0][v] += sums[c][v];                            \
+                store_##vector(out + v * lanes, sums[0][v]);                                                   \
+            }                                                                                                  \
         }                                                                                                      \
     }
 DEFINE_DOTS(pair, 2)
@@ -52,7 +73,7 @@ static void narrow_dots(const SparseRow *rows, ptrdiff_t count, const Narrow *ce
     float *dots = (float *)out->words + slot * out->stride;
     float *lengths = out->lengths + slot, *slacks = out->slacks + slot;
 #define DOTS_IN(vector, run, done, vectors) \
-    dots_in_##vector(rows, count, table + done, run, dots + done, out->stride, lengths, vectors)
+    dots_in_##vector(rows, count, table + done, run, dots + done, out->stride, vectors)
     if (stride == 2)
         DOTS_IN(pair, 2, 0, 1);
     else if (k <= 4)
@@ -69,6 +90,7 @@ static void narrow_dots(const SparseRow *rows, ptrdiff_t count, const Narrow *ce
 #undef CASE
         }
     for (ptrdiff_t r = 0; r < count; r++) {
+        lengths[r] = (float)squared_length(rows[r].values, rows[r].length);
         slacks[r] = (float)(rows[r].length + 8) * 0x1.1p-24f;
         /* A row that was pulled in, or has too many terms for float32, rules nothing out. */
         if (!(lengths[r] < (float)(FARTHEST * FARTHEST)) || rows[r].length >= 1 << 19) {

@@ -72,6 +72,8 @@ typedef struct {
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
+    double (*accumulate_sparse)(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
+                                double *totals, uint64_t *support);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
 
     /* narrow.h */
