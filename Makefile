@@ -4,9 +4,10 @@ BIN := .venv/bin
 BARE := .venv/bare/bin
 SCRIPT ?= run
 SOURCES := pyproject.toml meson.build meson.options $(shell find src kmeans_c -type f -not -name '*.pyc')
+SANITIZED := b_sanitize=address,undefined b_lundef=false bounds_checks=true optimization=1
 WHEEL = $$(echo .venv/wheel/*.whl)
 
-.PHONY: demo test test-bare lint bench clean
+.PHONY: demo test test-bare test-sanitized lint bench clean
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py
@@ -18,6 +19,10 @@ test: .venv/test.installed
 test-bare: .venv/bare/installed
 	$(BARE)/pytest -q $(addprefix tests/test_,family.py minibatch.py bisecting.py cosine.py saving.py errors.py \
 		metrics.py selection.py isodata.py describe.py)
+
+# The tests again, on each vector level, under AddressSanitizer and UndefinedBehaviorSanitizer. For GCC on Linux.
+test-sanitized: .venv/test.installed .venv/sanitized/installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" tools/test-sanitized .venv/sanitized $(ARGS)
 
 lint: .venv/lint.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" tools/lint
@@ -47,4 +52,10 @@ $(BARE)/python: | $(BIN)/python
 .venv/bare/installed: .venv/built | $(BARE)/python
 	$(BARE)/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
 	$(BARE)/python -m pip install --quiet $(WHEEL) hypothesis pandas polars pytest threadpoolctl
+	touch $@
+
+.venv/sanitized/installed: $(SOURCES) | $(BIN)/python
+	rm -rf .venv/sanitized
+	$(BIN)/python -m pip install --quiet --no-deps --target .venv/sanitized \
+		$(addprefix --config-settings=setup-args=-D,$(SANITIZED)) .
 	touch $@

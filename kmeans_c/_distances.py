@@ -107,7 +107,6 @@ def by_scipy(data: Data, labels: Array, k: int, metric: Any, options: dict[str, 
         metric = "sqeuclidean" if metric == "euclidean" and options.pop("squared", False) else metric
         if unknown := sorted(options.keys() - SCIPY_OPTIONS):
             raise TypeError(f"{unknown[0]!r} is not a parameter of this function, nor of metric={metric!r}.")
-    check_finite(data.matrix, "X", data.columns)
     if metric == "cityblock" and sparse.issparse(data.matrix) and not options:
         return by_sparse_manhattan(data, labels, k)
     is_boolean = metric in BOOLEAN_METRICS

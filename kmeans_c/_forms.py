@@ -165,6 +165,8 @@ def check_data(X: Table, threads: int = 1) -> Data:
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             columns = list(X.columns)
             X = from_frame(X, columns)
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        check_shape(X.shape, bindings.MOST_DENSE_COLUMNS)  # before any conversion
     array = to_numbers(X, "X")
     check_shape(array.shape, bindings.MOST_DENSE_COLUMNS)
     return Data(in_native_order(array, threads), columns)

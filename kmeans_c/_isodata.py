@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
+from ._core.bindings import MOST_CLUSTERS
 from ._data import Data, Table
 from ._fitting import Fitted, run_fit
 from ._forms import check_data
@@ -140,10 +141,10 @@ class ISODATA(CentreModel):
 
     def _check_counts(self, data: Data) -> tuple[int, int]:
         """The number of clusters to start from, and the most."""
-        most = data.counted_rows()
+        most = min(data.counted_rows(), MOST_CLUSTERS)
         if self.max_clusters is not None:
             most = min(most, parameters.check_count("max_clusters", self.max_clusters))
-        k = parameters.check_count("n_clusters", self.n_clusters)
+        k = parameters.check_count("n_clusters", self.n_clusters, MOST_CLUSTERS)
         if is_given(self.init) and k > most:
             raise ValueError(f"init has n_clusters={k} centres, but max_clusters and the rows allow only {most}.")
         return min(k, most), most

@@ -223,7 +223,7 @@ class MiniBatchKMeans(CentreModel):
         if isinstance(self.init, str):
             parameters.check_choice("init", self.init, SEEDINGS)
         check_finite(data.matrix, "X", data.columns)
-        if not data.cosine and float(abs(data.matrix).max()) * data.matrix.shape[1] ** 0.5 > 1e144:
+        if not data.cosine and float(abs(data.matrix).max()) > (bindings.LARGEST_NORM / data.matrix.shape[1]) ** 0.5:
             raise explain(bindings.BadValues(), data)
 
     def _run(

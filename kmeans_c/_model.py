@@ -203,11 +203,13 @@ class CentreModel(Clusterer):
             )
 
     def _check_centres(self, data: Data) -> Array:
-        centres = in_native_order(to_numbers(self.cluster_centers_, "cluster_centers_"))
+        centres = to_numbers(self.cluster_centers_, "cluster_centers_")
         if centres.ndim != 2 or len(centres) == 0:
             raise ValueError(f"cluster_centers_ must have one row for each centre, but its shape is {centres.shape}.")
+        if len(centres) > bindings.MOST_CLUSTERS:
+            raise ValueError(f"cluster_centers_ has {len(centres):,} rows; the limit is {bindings.MOST_CLUSTERS:,}.")
         self._check_columns(data, centres.shape[1])
-        return unit_centres(centres, "cluster_centers_") if data.cosine else centres
+        return unit_centres(centres, "cluster_centers_") if data.cosine else in_native_order(centres)
 
     def _check_rows(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Array]:
         """New rows, and the centres to set them against."""

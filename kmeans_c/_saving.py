@@ -1,6 +1,7 @@
 """Models as .npz files, with no pickle. docs/saving.md describes the format."""
 
 import json
+import math
 import os
 import secrets
 import shutil
@@ -25,7 +26,7 @@ from ._tree import Tree
 
 Arrays: TypeAlias = dict[str, Array]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, VERSION_KEY = 1, "kmeans_c_format_version"
 ESTIMATORS = {kind.__name__: kind for kind in (KMeans, MiniBatchKMeans, BisectingKMeans, ISODATA)}
 SCALARS = {"inertia_": float, "n_iter_": int, "n_steps_": int, "converged_": bool, "n_features_in_": int}
 SCALARS |= {"n_clusters_": int, "max_std_": float, "min_distance_": float, "min_size_": float}
@@ -100,7 +101,7 @@ def pack(model: CentreModel) -> Arrays:
         header["stream"] = pack_stream(model._stream, arrays)
     header["arrays"] = sorted(arrays)
     text = json.dumps(header, default=plain).encode()
-    return {"kmeans_c_format_version": np.array(FORMAT_VERSION), "header": np.frombuffer(text, np.uint8)} | arrays
+    return {VERSION_KEY: np.array(FORMAT_VERSION), "header": np.frombuffer(text, np.uint8)} | arrays
 
 
 def save(model: CentreModel, path: FilePath) -> None:
@@ -177,6 +178,7 @@ def unpack(arrays: Arrays) -> CentreModel:
     if "stream" not in header or arrays["stream_weights"].size:
         model.cluster_centers_ = take(arrays, "cluster_centers_", "biuf", None, columns)
         k = len(model.cluster_centers_)
+        require(model.cluster_centers_.size, "cluster_centers_")
     if "labels_" in arrays:
         model.labels_ = take(arrays, "labels_", "iu", None)
     if header["feature_names"] is not None:
@@ -188,6 +190,19 @@ def unpack(arrays: Arrays) -> CentreModel:
     if isinstance(model, MiniBatchKMeans) and "stream" in header:
         model._stream = unpack_stream(header["stream"], arrays, k, columns)
     return model
+
+
+def read_arrays(archive: Any, names: list[str], file_size: int) -> Arrays:
+    """They may not claim more memory than the file has bytes, as `save` never compresses."""
+    members = [archive.zip.getinfo(f"{name}.npy") for name in names]
+    if sum(member.file_size for member in members) > file_size:
+        raise ValueError("its arrays are larger than the file")
+    for member in members:
+        with archive.zip.open(member) as stream:
+            require(np.lib.format.read_magic(stream) == (1, 0), member.filename)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+            require(math.prod(shape) * max(dtype.itemsize, 1) <= member.file_size, member.filename)
+    return {name: archive[f"{name}.npy"] for name in names}
 
 
 def load(path: FilePath) -> Any:
@@ -215,6 +230,7 @@ def load(path: FilePath) -> Any:
     ...     load(f"{folder}/model.npz").predict([[8]])
     array([1], dtype=int32)
     """
+    version = 0
     with open(path, "rb") as file:
         if file.read(4) != b"PK\x03\x04":
             raise ValueError(f"{os.fspath(path)!r} is not a kmeans-c model: it is not an .npz file.")
@@ -222,12 +238,16 @@ def load(path: FilePath) -> Any:
         # The zip, NumPy and JSON readers each have several errors of their own for a damaged file.
         try:
             with np.load(file, allow_pickle=False) as archive:
-                version = int(archive["kmeans_c_format_version"]) if "kmeans_c_format_version" in archive else None
+                size = os.fstat(file.fileno()).st_size
+                if VERSION_KEY in archive:
+                    version = int(read_arrays(archive, [VERSION_KEY], size)[VERSION_KEY])
                 if version == FORMAT_VERSION:
-                    return unpack(dict(archive))
+                    return unpack(read_arrays(archive, archive.files, size))
+        except MemoryError:
+            raise
         except Exception as error:
             raise ValueError(f"{os.fspath(path)!r} is damaged ({type(error).__name__}: {error}).") from error
-    if version is None or version < 1:
+    if version < 1:
         raise ValueError(f"{os.fspath(path)!r} is not a kmeans-c model: it has no kmeans-c format version.")
     raise ValueError(
         f"{os.fspath(path)!r} has format version {version}, from a newer kmeans-c. This one reads up to version "

@@ -79,6 +79,7 @@ needs = {
   'threads': [openmp, declare_dependency(compile_args: '-DCAN_PAUSE=@0@'.format(can_pause.to_int()))],
 }
 
+bounds_checks = get_option('bounds_checks').to_string('True', 'False')
 foreach name : core + ['bindings', 'cython_api']
   package = name == 'cython_api' ? 'kmeans_c' : 'kmeans_c._core'
   generated = custom_target(
@@ -92,7 +93,7 @@ foreach name : core + ['bindings', 'cython_api']
       '--depfile',
       f'--module-name=@package@.@name@',
       '--include-dir=' + meson.project_build_root(),
-      '--directive=boundscheck=False,wraparound=False,cdivision=True,auto_pickle=False',
+      f'--directive=boundscheck=@bounds_checks@,wraparound=False,cdivision=True,auto_pickle=False',
       '--output-file=@OUTPUT@',
       '@INPUT@',
     ],

@@ -42,9 +42,9 @@ def _silhouettes(data: Data, labels: Array, k: int, metric: Distance, options: d
     options.pop("working_memory", None)
     if metric == "precomputed":
         return _distances.by_table(data, labels, k)
+    data.cosine = metric == "cosine" and not options
+    _moments.check_range(data, threads)
     if metric in ("euclidean", "l2", "cosine") and not options:
-        data.cosine = metric == "cosine"
-        _moments.check_range(data, threads)
         return _silhouette.by_core(data, labels, k, threads)
     return _distances.by_scipy(data, labels, k, metric, options)
 

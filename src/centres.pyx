@@ -3,12 +3,10 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate, fail, free_since
+from kmeans_c._core.limits cimport LARGEST_NORM
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
-
-# Squared lengths past this are refused, which keeps every distance to a row in range finite.
-cdef double LARGEST_NORM = 1e288
 
 
 cdef struct Transfer:

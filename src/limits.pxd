@@ -6,3 +6,8 @@ cdef enum:
     MOST_TRIALS = 4096
     MOST_THREADS = 1024
     DEFAULT_CAP = 256 << 20  # bytes
+
+
+# Of a centre, squared, which keeps every distance to a row in range finite.
+cdef extern from *:
+    const double LARGEST_NORM "1e288"

@@ -59,6 +59,22 @@ def grid_of_groups(groups, size):
     return rng.permutation(np.repeat(centres, size, axis=0) + rng.normal(size=(groups * size, 2)))
 
 
+def close_positions():
+    """float32 places in four groups, and each one's group."""
+    groups = np.arange(2000) % 4
+    corners = np.array([48.85, 122.35]) + 0.003 * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    return np.random.default_rng(0).normal(corners[groups], 0.0003).astype(np.float32), groups
+
+
+def epoch_seconds():
+    groups = np.arange(3000) % 3
+    return np.random.default_rng(0).normal(1.75e9 + 5 * groups, 0.3)[:, None], groups
+
+
+def same_partition(labels, groups):
+    return len(set(zip(labels, groups, strict=True))) == len(set(labels)) == len(set(groups))
+
+
 def some_weights(seed, rows):
     if seed % 2:
         return None

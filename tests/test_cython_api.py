@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import STORAGES, WIDTHS, bits, blobs, squared_distances
+from oracle import STORAGES, WIDTHS, bits, blobs, close_positions, epoch_seconds, same_partition, squared_distances
 from scipy import sparse
 
 from kmeans_c import KMeans, kmeans_plusplus
@@ -207,3 +207,44 @@ def test_other_bad_arguments(api):
     assert all("NULL" in api.text(status) for status in [*lacking, call.step(1, centres, None, None, None, None)])
     assert api.facts() == (1, 5, 11)
     assert "not a status" in api.text(-1)
+
+
+def fit_arrays(api, rows, k, weights=None, start=None, **settings):
+    centres, labels = np.empty((k, rows.shape[1]), rows.dtype), np.empty(rows.shape[0], np.int32)
+    return *api.Call(rows, weights, **settings).fit(k, start, centres, labels), centres, labels
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("make", [close_positions, epoch_seconds])
+def test_small_gaps_at_large_offsets_give_exact_labels(api, storage, make):
+    rows, groups = make()
+    status, _, centres, labels = fit_arrays(api, storage(rows), len(set(groups)))
+    assert status == 0
+    assert same_partition(labels, groups)
+    squares = np.empty(len(rows))
+    assert api.Call(storage(rows)).nearest(len(centres), centres, labels, squares) == 0
+    assert_array_equal(labels, squared_distances(rows, centres).argmin(axis=1))
+    assert_allclose(squares, squared_distances(rows, centres).min(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_millions_of_float32_rows_match_a_wide_sum(api, storage):
+    rows = np.random.default_rng(0).normal(1000, 1, (2_000_000, 1)).astype(np.float32)
+    _, outcome, centres, _ = fit_arrays(api, storage(rows), 1)
+    assert centres[0, 0] == np.float32(rows.mean(dtype=np.longdouble))
+    assert outcome["inertia"] == pytest.approx(squared_distances(rows, centres).sum(), rel=1e-13)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_idle_starts_repeated_rows_and_whole_weights(api, storage):
+    rows, counts = np.r_[X[:300], np.full((1, 11), 900)], np.arange(301) % 3 + 1
+    _, outcome, centres, labels = fit_arrays(api, storage(rows), 4, start=np.r_[rows[:1], -1e4 - np.eye(3, 11)], tol=0)
+    assert outcome["used"] == 4
+    assert_allclose(centres, [rows[labels == j].mean(axis=0) for j in range(4)], rtol=1e-12)
+
+    status, outcome, *_ = fit_arrays(api, storage(np.repeat(np.eye(4), 70, axis=0)), 7, tol=0)
+    assert (status, outcome["used"], outcome["inertia"], outcome["n_iter"] <= 10) == (0, 4, 0, True)
+
+    counts[-1] = 0
+    weighted = fit_arrays(api, storage(rows), 3, counts.astype(float), rows[:3])[2]
+    assert_allclose(weighted, fit_arrays(api, storage(rows.repeat(counts, axis=0)), 3, start=rows[:3])[2], rtol=1e-12)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, assert_nearest, bits, blobs, hard_rows, quietly, some_weights, squared_distances
 
-from kmeans_c import BisectingKMeans, ConvergenceWarning, KMeans, MiniBatchKMeans, NotFittedError
+from kmeans_c import BisectingKMeans, KMeans, MiniBatchKMeans, NotFittedError
 
 MAKERS = {
     "cosine": partial(KMeans, metric="cosine"),
@@ -77,21 +77,6 @@ def test_any_number_type_gives_the_fit_of_floats(make, dtype):
 def test_the_inertia_follows_the_weights_scale(make, k):
     plain, heavy = (make(k, random_state=0).fit(blobs(200, 3, 3), sample_weight=weight) for weight in (1, 2.0**300))
     assert heavy.inertia_ == pytest.approx(2.0**300 * plain.inertia_)
-
-
-@each_maker
-@each_storage
-def test_too_few_distinct_rows_give_no_inertia(make, storage):
-    X = np.repeat(np.eye(4) * 3, 70, axis=0)
-    model = make(7, random_state=0)
-    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(4\)") as caught:
-        model.fit(storage(X))
-    assert len(caught) == 1
-    assert getattr(model, "n_steps_", model.n_iter_) <= 10
-    assert model.inertia_ < 1e-25
-    assert model.cluster_centers_.shape == (7, 4)
-    assert len(set(model.labels_)) == 4
-    assert_array_equal(model.predict(storage(X)), model.labels_)
 
 
 @each_maker

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from doors import DOORS, FITS
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import bits, blobs
+from oracle import STORAGES, bits, blobs
 from scipy import sparse
 
 from kmeans_c import KMeans
@@ -17,9 +18,8 @@ X = np.maximum(blobs(400, 9, 4, spread=2), 0).round()
 X[3] = 0
 NAMES = list("abcdefghi")
 
-
-def fit(rows):
-    return KMeans(5, random_state=0).fit(rows)
+each_door = pytest.mark.parametrize("door", DOORS.values(), ids=DOORS)
+each_fit = pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
 
 
 def unaligned(X):
@@ -47,17 +47,23 @@ DENSE_FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", DENSE_FORMS)
-def test_dense_forms_give_the_bits_of_the_array(form):
-    rows = DENSE_FORMS[form](X)
-    model = fit(rows)
-    assert bits(model) == bits(fit(X))
-    assert_array_equal(model.transform(rows), fit(X).transform(X))
-
-
-def test_a_read_only_memory_map_is_fitted(tmp_path):
+@each_door
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_dense_forms_give_the_bits_of_the_array(door, tmp_path):
     np.save(tmp_path / "rows.npy", X)
-    assert bits(fit(np.load(tmp_path / "rows.npy", mmap_mode="r"))) == bits(fit(X))
+    expected = door(X)
+    for name, form in (DENSE_FORMS | {"file": lambda _: np.load(tmp_path / "rows.npy", mmap_mode="r")}).items():
+        for found, wanted in zip(door(form(X)), expected, strict=True):
+            assert_array_equal(found, wanted, name)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.parametrize(("rows", "columns"), [(1, 9), (511, 7), (513, 8), (1025, 17), (20_000, 9)])
+def test_any_strides_are_read_on_any_number_of_threads(dtype, rows, columns):
+    table = np.random.default_rng(0).integers(200, size=(2 * columns, rows)).astype(dtype).T
+    model = KMeans.from_centers(np.eye(columns), n_jobs=3)
+    for view in table[:, :columns], table[::-1, ::-2], np.broadcast_to(table[0, :columns], (rows, columns)):
+        assert_array_equal(model.transform(view), model.transform(view.copy()))
 
 
 def with_wide_indices(X):
@@ -83,15 +89,24 @@ SPARSE_FORMS = [
 ]
 
 
-@pytest.mark.parametrize("form", SPARSE_FORMS)
-def test_sparse_forms_give_the_dense_result_and_stay_unchanged(form):
-    matrix = form(X)
-    before = pickle.dumps(matrix)
-    model = fit(matrix)
-    assert_array_equal(model.labels_, fit(X).labels_)
-    assert_array_equal(model.predict(matrix), model.labels_)
-    assert_allclose(model.cluster_centers_, fit(X).cluster_centers_, rtol=1e-14)
-    assert pickle.dumps(matrix) == before
+@each_door
+def test_sparse_forms_give_the_dense_result_and_stay_unchanged(door):
+    expected = door(X)
+    for form in SPARSE_FORMS:
+        matrix = form(X)
+        before = pickle.dumps(matrix)
+        for found, wanted in zip(door(matrix), expected, strict=True):
+            assert_allclose(found, wanted, rtol=1e-10, atol=1e-12, err_msg=form.__name__)
+        assert pickle.dumps(matrix) == before
+
+
+@each_door
+def test_other_number_types_give_the_result_of_floats(door):
+    for dtype, width in [("?", "f4"), ("u1", "f4"), ("i2", "f4"), ("f2", "f4"), ("i4", "f8"), ("u8", "f8")]:
+        rows = X.astype(dtype)
+        for storage in STORAGES[: 1 if dtype == "f2" else 2]:
+            for found, wanted in zip(door(storage(rows)), door(storage(rows.astype(width))), strict=True):
+                assert_allclose(found, wanted, rtol=1e-7, err_msg=dtype)
 
 
 def test_a_sparse_matrix_with_no_values_is_one_point():
@@ -118,14 +133,17 @@ def test_every_finite_float16_is_read_exactly():
     assert_array_equal(model.transform(halves[:, None])[:, 0], halves.astype(np.float64) + 70000)
 
 
+@each_fit
 @pytest.mark.parametrize(("fitted", "given"), [("f4", "f8"), ("f8", "f4")])
-def test_a_model_predicts_rows_of_the_other_width(fitted, given):
+def test_a_model_predicts_rows_of_the_other_width(fit, fitted, given):
     model = fit(X.astype(fitted))
-    assert_array_equal(model.predict(X.astype(given)), model.labels_)
+    for storage in STORAGES:
+        assert_array_equal(model.predict(storage(X.astype(given))), model.labels_)
 
 
+@pytest.mark.parametrize("fit", [fit for name, fit in FITS.items() if name != "k_means"])
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_column_names_are_kept_and_checked(frame):
+def test_column_names_are_kept_and_checked(fit, frame):
     def table(names):
         return frame(dict(zip(names, X.T, strict=True)))
 

@@ -6,12 +6,14 @@ import pytest
 
 from kmeans_c._core.bindings import simd_level, supported_levels
 
-FILES = [
-    str(Path(__file__).with_name(f"test_{name}.py")) for name in ("promises", "lloyd", "numbers", "seeding", "cosine")
+TESTS = [
+    *(f"test_{name}.py" for name in ("promises", "lloyd", "numbers", "seeding", "cosine")),
+    "test_metrics.py::test_silhouettes_of_hard_rows",
+    "test_refine.py::test_more_refinement_never_ends_higher",
+    "test_errors.py::test_one_value_that_is_not_finite_is_found_on_every_path",
+    "test_hard_inputs.py::test_small_gaps_at_large_offsets_give_exact_labels_and_distances",
 ]
-FILES += [str(Path(__file__).with_name("test_metrics.py::test_silhouettes_of_hard_rows"))]
-FILES += [str(Path(__file__).with_name("test_refine.py::test_more_refinement_never_ends_higher"))]
-FILES += [str(Path(__file__).with_name("test_errors.py::test_one_value_that_is_not_finite_is_found_on_every_path"))]
+FILES = [str(Path(__file__).with_name(name)) for name in TESTS]
 
 
 @pytest.mark.parametrize("level", [level for level in supported_levels() if level != simd_level])

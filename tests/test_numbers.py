@@ -3,33 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import STORAGES, blobs, squared_distances
+from oracle import STORAGES, blobs, same_partition, squared_distances
 from scipy import sparse
 
 from kmeans_c import KMeans, kmeans_plusplus
+from kmeans_c.metrics import silhouette_samples
 
 pytestmark = pytest.mark.parametrize("storage", STORAGES)
-
-
-def same_partition(labels, groups):
-    return len(set(zip(labels, groups, strict=True))) == len(set(labels)) == len(set(groups))
-
-
-def test_close_float32_positions_get_the_nearest_centre(storage):
-    groups = np.arange(2000) % 4
-    corners = np.array([48.85, 122.35]) + 0.003 * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    X = np.random.default_rng(0).normal(corners[groups], 0.0003).astype(np.float32)
-    model = KMeans(4, random_state=0).fit(storage(X))
-    assert_array_equal(model.predict(storage(X)), squared_distances(X, model.cluster_centers_).argmin(axis=1))
-    assert same_partition(model.labels_, groups)
-
-
-def test_epoch_seconds_get_exact_labels_and_distances(storage):
-    groups = np.arange(3000) % 3
-    X = np.random.default_rng(0).normal(1.75e9 + 5 * groups, 0.3)[:, None]
-    model = KMeans(3, random_state=0).fit(storage(X))
-    assert same_partition(model.labels_, groups)
-    assert_allclose(model.transform(storage(X)), np.sqrt(squared_distances(X, model.cluster_centers_)), rtol=1e-9)
 
 
 def test_a_small_value_that_the_row_lacks_still_counts_beside_a_large_one(storage):
@@ -38,13 +18,6 @@ def test_a_small_value_that_the_row_lacks_still_counts_beside_a_large_one(storag
     labels, distances = model.predict(storage(np.array([[1.1e15, 3.3e14, 0, 0]])), return_distance=True)
     assert labels.tolist() == [1]
     assert distances == pytest.approx([1e-9], rel=1e-12, abs=0)
-
-
-def test_millions_of_float32_rows_match_a_wide_sum(storage):
-    X = np.random.default_rng(0).normal(1000, 1, (3_000_000, 1)).astype(np.float32)
-    model = KMeans(1).fit(storage(X))
-    assert model.cluster_centers_[0, 0] == np.float32(X.mean(dtype=np.longdouble))
-    assert model.inertia_ == pytest.approx(squared_distances(X, model.cluster_centers_).sum(), rel=1e-13)
 
 
 @pytest.mark.parametrize("columns", [2, 11])
@@ -119,3 +92,13 @@ def test_a_huge_constant_column_does_not_loosen_the_tolerance(storage, seed):
 def test_a_vanishing_weight_is_not_an_error(storage, weight):
     model = KMeans(2, random_state=0).fit(storage(np.array([[2.0], [3], [10]])), sample_weight=[1, weight, 1])
     assert sorted(model.cluster_centers_[:, 0]) == [2, 10]
+
+
+@pytest.mark.parametrize("spread", [1, 1e-2, 1e-7])
+def test_long_rows_keep_their_digits_where_dot_products_would_cancel(storage, spread):
+    X = blobs(300, 100, 4, spread=spread) + 1e3
+    X[7] *= 1e9
+    squares, labels = squared_distances(X, X), squared_distances(X, X[:4]).argmin(axis=1)
+    assert_allclose(KMeans.from_centers(X[:40]).transform(storage(X)), np.sqrt(squares[:, :40]), rtol=1e-10)
+    wanted = silhouette_samples(np.sqrt(squares), labels, metric="precomputed")
+    assert_allclose(silhouette_samples(storage(X), labels), wanted, atol=1e-10)

@@ -3,29 +3,35 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
-from oracle import bits, blobs
+from doors import DOORS
+from numpy.testing import assert_equal
+from oracle import STORAGES, blobs
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from kmeans_c import KMeans
 from kmeans_c._threads import cgroup_cores, count_threads
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's own interfaces")
+TESTS = str(Path(__file__).parent)
+# Matplotlib is not safe on threads, and SciPy's metrics use none of ours.
+COMPILED = [name for name in DOORS if not name.startswith("plot") and not name.endswith(("manhattan", "sqeuclidean"))]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
-    script = """
-        import os, signal
+    script = f"""
+        import os, pickle, signal
         import numpy as np
         from threadpoolctl import threadpool_limits
-        from kmeans_c import KMeans
+        from doors import DOORS
         from kmeans_c._threads import count_threads
-        X = np.random.default_rng(0).random((50_000, 10))
+        X = np.random.default_rng(0).random((4000, 10))
         def fit():
-            return KMeans(20, n_jobs=2, max_iter=5, random_state=0).fit(X).inertia_
+            return pickle.dumps([DOORS[name](X, n_jobs=2) for name in {COMPILED}])
         before = fit()
         if os.fork() == 0:
             signal.alarm(60)
@@ -36,7 +42,7 @@ def test_a_child_forked_after_a_threaded_fit_can_fit(run_python):
                 os._exit(count_threads(None))
             print(os.waitstatus_to_exitcode(os.wait()[1]), count_threads(None))
     """
-    assert run_python(script).splitlines() == ["0 True", "1 1"]
+    assert run_python(script, PYTHONPATH=TESTS).splitlines() == ["0 True", "1 1"]
 
 
 @linux_only
@@ -46,32 +52,41 @@ def test_ctrl_c_ends_calls_that_would_take_hours(run_python, n_jobs):
     script = f"""
         import os, signal, threading
         import numpy as np
-        from kmeans_c import KMeans, kmeans_plusplus
+        from kmeans_c import ISODATA, KMeans, MiniBatchKMeans, describe, kmeans_plusplus, metrics, select_k
         signal.signal(signal.SIGINT, signal.default_int_handler)
         same, varied = np.ones((2_000_000, 8), np.uint8), np.random.default_rng(0).random((2_000_000, 2))
         model = KMeans(len(same), init=same, n_jobs={n_jobs})
         model.cluster_centers_ = same
-        calls = model.fit, model.predict, lambda _: kmeans_plusplus(varied, len(varied), n_jobs={n_jobs})
+        calls = [
+            model.fit,
+            model.predict,
+            model.score,
+            lambda X: describe(model, X),
+            MiniBatchKMeans(len(same), init=same, batch_size=len(same), n_jobs={n_jobs}).fit,
+            MiniBatchKMeans(len(same), init=same, n_jobs={n_jobs}).partial_fit,
+            ISODATA(len(same), init=same, max_std=1, min_size=1, n_jobs={n_jobs}).fit,
+            lambda _: kmeans_plusplus(varied, len(varied), n_jobs={n_jobs}),
+            lambda _: select_k(varied, [len(varied)], n_jobs={n_jobs}),
+            lambda _: metrics.silhouette_score(varied, varied[:, 0] > 0.5, n_jobs={n_jobs}),
+            lambda _: metrics.davies_bouldin_score(varied, np.arange(len(varied)) // 2, n_jobs={n_jobs}),
+        ]
         for call in calls:
-            threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
             try:
                 call(same)
             except KeyboardInterrupt:
                 print("stopped", hasattr(model, "labels_"))
     """
-    assert run_python(script).splitlines() == ["stopped False"] * 3
+    assert run_python(script).splitlines() == ["stopped False"] * 11
 
 
-def test_python_threads_get_right_results_and_change_no_setting():
-    X = blobs(20_000, 12, 5)
-    before = threadpool_info()
-
-    def work(seed):
-        model = KMeans(10, random_state=seed, max_iter=10, n_jobs=1 + seed % 3).fit(X)
-        return bits(model), model.predict(X).tobytes()
-
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(work, range(12))) == [work(seed) for seed in range(12)]
+@pytest.mark.parametrize("name", COMPILED)
+@pytest.mark.parametrize("storage", STORAGES)
+def test_any_threads_of_ours_or_pythons_give_the_same_bits_and_change_no_setting(name, storage):
+    X, before = storage(blobs(3000, 12, 5)), threadpool_info()
+    alone = DOORS[name](X, n_jobs=1)
+    with ThreadPoolExecutor(3) as pool:
+        assert_equal(list(pool.map(lambda n_jobs: DOORS[name](X, n_jobs=n_jobs), [4, 4, 2])), [alone] * 3)
     assert threadpool_info() == before
 
 
@@ -89,15 +104,16 @@ def test_affinity_and_omp_num_threads_limit_the_default(run_python, limit, envir
     script = f"""
         import os
         import numpy as np
-        from kmeans_c import KMeans
+        from doors import DOORS
         {limit}
-        X, counts = np.random.default_rng(0).random((50_000, 10)), [len(os.listdir("/proc/self/task"))]
-        for n_jobs in None, 3:
-            KMeans(20, max_iter=2, n_jobs=n_jobs).fit(X)
+        X, counts = np.random.default_rng(0).random((10, 4000)).T, [len(os.listdir("/proc/self/task"))]
+        for n_jobs, names in (None, {COMPILED}), (3, ["silhouette_score"]):
+            for name in names:
+                DOORS[name](X.copy() if n_jobs else X, n_jobs=n_jobs)
             counts.append(len(os.listdir("/proc/self/task")))
         print(np.diff(counts).tolist())
     """
-    assert run_python(script, **environment) == "[0, 2]"
+    assert run_python(script, PYTHONPATH=TESTS, **environment) == "[0, 2]"
 
 
 @pytest.mark.parametrize(
@@ -128,28 +144,6 @@ def test_another_openmp_runtime_may_be_loaded_before_or_after(run_python, module
         print(all(np.array_equal(fit.labels_, fits[0].labels_) for fit in fits))
     """
     assert run_python(script) == "True"
-
-
-@linux_only
-def test_a_request_that_cannot_fit_raises_memory_error_and_leaks_nothing(run_python):
-    script = """
-        import resource
-        import numpy as np
-        from kmeans_c import KMeans
-        def mapped():
-            return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        X = np.random.default_rng(0).random((1_000_000, 4))
-        model = KMeans(50_000, init=X[:50_000], algorithm="elkan", precompute_distances=True, n_jobs=1)
-        resource.setrlimit(resource.RLIMIT_AS, (mapped() + 2**30, -1))
-        sizes = []
-        for attempt in range(30):
-            try:
-                model.fit(X)
-            except MemoryError:
-                sizes.append(mapped())
-        print(len(sizes), sizes[-1] - sizes[9] < 2**20)
-    """
-    assert run_python(script) == "30 True"
 
 
 def test_an_error_while_printing_reaches_the_caller(monkeypatch):

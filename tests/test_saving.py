@@ -2,7 +2,10 @@ import json
 import os
 import stat
 import zipfile
+from contextlib import suppress
+from functools import reduce
 from io import BytesIO
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -193,12 +196,71 @@ def test_parts_that_do_not_fit_are_refused(kind, changes, path):
         load(path)
 
 
-def test_an_array_that_claims_to_be_enormous_is_refused(path):
+@pytest.mark.parametrize("name", ["labels_", "cluster_centers_", "header", "kmeans_c_format_version", "extra"])
+@pytest.mark.parametrize(("kind", "shape"), [("<i4", (10**15,)), ("<f8", (10**5, 10**4)), ("<U0", (10**10,))])
+def test_an_array_that_claims_to_be_enormous_is_refused(name, kind, shape, path):
+    KMeans(2).fit(X).save(path)
+    with np.load(path) as archive:
+        others = {key: array for key, array in archive.items() if key != name}
+    with path.open("wb") as file:
+        np.savez(file, **others)
+    claim = BytesIO()
+    np.lib.format.write_array_header_1_0(claim, {"descr": kind, "fortran_order": False, "shape": shape})
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(f"{name}.npy", claim.getvalue())
+    with pytest.raises(ValueError, match=f"is damaged.*{name}.npy does not fit"):
+        load(path)
+
+
+def test_a_small_file_that_unpacks_to_a_large_one_is_refused(path):
     KMeans(2).fit(X).save(path)
     rewrite(path, labels_=None)
-    claim = BytesIO()
-    np.lib.format.write_array_header_1_0(claim, {"descr": "<i4", "fortran_order": False, "shape": (10**15,)})
-    with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("labels_.npy", claim.getvalue())
-    with pytest.raises(ValueError, match="is damaged"):
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive, archive.open("labels_.npy", "w") as member:
+        np.save(member, np.zeros(10**6, np.int32))
+    with pytest.raises(ValueError, match="larger than the file"):
         load(path)
+
+
+def leaves_of(tree, place=()):
+    if not isinstance(tree, dict | list):
+        return [place]
+    keys = tree if isinstance(tree, dict) else range(len(tree))
+    return [place, *(leaf for key in keys for leaf in leaves_of(tree[key], (*place, key)))]
+
+
+def alterations(arrays):
+    """Each array and each entry of the header in turn, changed in ways that no checksum shows."""
+    for name, array in arrays.items():
+        for values in 0, -1, 2**31 - 1, np.nan:
+            yield {name: np.full(array.shape, values, array.dtype if values == 0 else None)}
+        yield from (
+            {name: part} for part in (array[None], array.ravel()[:0], array.ravel()[1:], array.T, np.flip(array))
+        )
+    text = arrays["header"].tobytes()
+    for *way, last in leaves_of(json.loads(text))[1:]:
+        for value in None, -1, 10**30, "x":
+            header = json.loads(text)
+            reduce(getitem, way, header)[last] = value
+            yield {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+
+
+@pytest.mark.parametrize("kind", [KMeans, BisectingKMeans, ISODATA, MiniBatchKMeans])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_altered_model_is_refused_or_safe_to_use(kind, path):
+    model, rows = kind(3, random_state=0), sparse.csr_array(X[:60].astype(np.float32))
+    getattr(model, "partial_fit", model.fit)(rows).save(path)
+    with np.load(path) as archive:
+        arrays, refusals = dict(archive), 0
+    for change in alterations(arrays):
+        with path.open("wb") as file:
+            np.savez(file, **arrays | change)
+        try:
+            model = load(path)
+        except ValueError as error:
+            assert "my model" in str(error)
+            refusals += 1
+            continue
+        with suppress(ValueError):  # such as for centres of NaN, or a bad setting
+            assert set(model.predict(rows)) <= set(range(len(model.cluster_centers_)))
+            assert kind is not MiniBatchKMeans or np.isfinite(model.partial_fit(rows).cluster_centers_).all()
+    assert refusals > 40

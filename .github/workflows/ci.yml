@@ -85,9 +85,15 @@ jobs:
       - uses: actions/checkout@v6
       - run: make test-bare PIP_ARGS=--config-settings=setup-args=-Dwerror=true
 
+  sanitized:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - run: make test-sanitized
+
   publish:
     if: github.ref_type == 'tag'
-    needs: [wheels, sdist, test, without-scikit-learn]
+    needs: [wheels, sdist, test, without-scikit-learn, sanitized]
     runs-on: ubuntu-latest
     environment: pypi
     permissions:

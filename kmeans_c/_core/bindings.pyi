@@ -14,6 +14,7 @@ MOST_CLUSTERS: int
 MOST_TRIALS: int
 MOST_THREADS: int
 DEFAULT_CAP: int
+LARGEST_NORM: float
 
 class BadValues(ValueError): ...
 class Underflow(BadValues): ...
