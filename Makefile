@@ -18,7 +18,7 @@ test: .venv/test.installed
 # The estimators again, where scikit-learn is not installed.
 test-bare: .venv/bare/installed
 	$(BARE)/pytest -q $(addprefix tests/test_,family.py minibatch.py bisecting.py cosine.py saving.py errors.py \
-		metrics.py selection.py isodata.py describe.py)
+		metrics.py selection.py isodata.py describe.py hard_inputs.py docs.py)
 
 # The tests again, on each vector level, under AddressSanitizer and UndefinedBehaviorSanitizer. For GCC on Linux.
 test-sanitized: .venv/test.installed .venv/sanitized/installed

@@ -59,11 +59,11 @@ def take(X: Any, rows: slice) -> Any:
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
-def shared_calls(library: str, X: Any, k: int, weights: Any) -> Calls:
-    """Those that both libraries have. Each fit is the default one, and takes the same few seeds."""
+def shared_calls(library: str, X: Any, k: int, weights: Any, *, whole: bool = False) -> Calls:
+    """Those that both libraries have. Fits take the same few seeds. A stream is cut short, unless it is `whole`."""
     module = import_module(SEEDERS[library])
     metrics = import_module(SEEDERS[library].split(".")[0] + ".metrics")
-    parts = [slice(first, first + CHUNK_ROWS) for first in range(0, min(X.shape[0], 50 * CHUNK_ROWS), CHUNK_ROWS)]
+    parts = [slice(first, first + CHUNK_ROWS) for first in range(0, X.shape[0], CHUNK_ROWS)][: None if whole else 50]
     chunks = [(take(X, part), None, None if weights is None else weights[part]) for part in parts]
 
     def fit(estimator: Any, **settings: Any) -> list[Any]:

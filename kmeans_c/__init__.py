@@ -1,4 +1,4 @@
-"""Exact, vectorised, threaded k-means for dense and sparse data."""
+"""Exact, vectorised, threaded k-means for dense and sparse data. Start with `KMeans`."""
 
 from importlib.util import find_spec
 

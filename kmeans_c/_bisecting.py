@@ -99,7 +99,14 @@ class BisectingKMeans(CentreModel):
         self.progress = progress
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X. The parameters are those of `KMeans.fit`."""
+        """Cluster the rows of X. The parameters are those of `KMeans.fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import BisectingKMeans
+        >>> BisectingKMeans(2).fit([[0], [2], [50]]).inertia_
+        2.0
+        """
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X, threads), sample_weight, "euclidean", threads)
         k = parameters.check_clusters(self.n_clusters, data)

@@ -120,7 +120,14 @@ class ISODATA(CentreModel):
         self.progress = progress
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X. The parameters are those of `KMeans.fit`."""
+        """Cluster the rows of X. The parameters are those of `KMeans.fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import ISODATA
+        >>> ISODATA(1, max_std=2).fit([[0], [1], [50], [51]]).n_clusters_
+        2
+        """
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X, threads), sample_weight, "euclidean", threads)
         (k, most), source = self._check_counts(data), parameters.check_random_state(self.random_state)

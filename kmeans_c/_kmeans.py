@@ -138,6 +138,12 @@ class KMeans(CentreModel):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans(1).fit([[0], [8]], sample_weight=[3, 1]).cluster_centers_
+        array([[2.]])
         """
         if is_lazy(X):
             from . import _dask

@@ -125,7 +125,14 @@ class MiniBatchKMeans(CentreModel):
         self.progress = progress
 
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, forgetting any earlier ones. The parameters are those of `KMeans.fit`."""
+        """Cluster the rows of X, forgetting any earlier ones. The parameters are those of `KMeans.fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import MiniBatchKMeans
+        >>> MiniBatchKMeans(2, init=[[0], [9]], random_state=0).fit([[1], [8], [2]] * 10).labels_[:3]
+        array([0, 1, 0], dtype=int32)
+        """
         threads = count_threads(self.n_jobs)
         data = prepare(check_data(X, threads), sample_weight, self.metric, threads)
         k, rows = parameters.check_clusters(self.n_clusters, data), data.counted_rows()
@@ -153,6 +160,12 @@ class MiniBatchKMeans(CentreModel):
         The chunks may come in any order, even sorted by cluster, and be of any size: until there are `n_clusters`
         rows, they are only kept. To cope with order, the model holds a bounded sample of the rows, which is saved
         and pickled with it. If this fails, the model stays as it was.
+
+        Examples
+        --------
+        >>> from kmeans_c import MiniBatchKMeans
+        >>> MiniBatchKMeans(1).partial_fit([[0], [2]]).partial_fit([[7]]).cluster_centers_
+        array([[3.]])
         """
         threads, is_first = count_threads(self.n_jobs), not hasattr(self, "n_features_in_")
         data = prepare(check_data(X, threads), sample_weight, self.metric, threads, void="any")
@@ -180,7 +193,15 @@ class MiniBatchKMeans(CentreModel):
         return self
 
     def fit_predict(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
-        """Fit, and return the labels of X. The parameters are those of `fit`."""
+        """Fit, and return the labels of X. The parameters are those of `fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import MiniBatchKMeans
+        >>> model = MiniBatchKMeans(2, init=[[0], [9]], compute_labels=False, random_state=0)
+        >>> model.fit_predict([[1], [8], [2]] * 10)[:3]
+        array([0, 1, 0], dtype=int32)
+        """
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if self.compute_labels else self.predict(X)
 

@@ -59,11 +59,26 @@ class CentreModel(Clusterer):
         raise NotImplementedError
 
     def fit_predict(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
-        """Fit, and return `labels_`. The parameters are those of `fit`."""
+        """Fit, and return `labels_`. The parameters are those of `fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans(2, init=[[0], [9]]).fit_predict([[1], [8], [2]])
+        array([0, 1, 0], dtype=int32)
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def fit_transform(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
-        """Fit, and return ``transform(X)``. The parameters are those of `fit`."""
+        """Fit, and return ``transform(X)``. The parameters are those of `fit`.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans(1).fit_transform([[1], [5]])
+        array([[2.],
+               [2.]])
+        """
         return self.fit(X, sample_weight=sample_weight)._distances(X)
 
     @overload
@@ -85,6 +100,12 @@ class CentreModel(Clusterer):
         labels : ndarray of int32, shape (n_samples,)
         distances : ndarray of shape (n_samples,)
             Each row's distance to its centre, as in `transform`. Only with `return_distance`.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans.from_centers([[0], [10]]).predict([[7], [5]], return_distance=True)
+        (array([1, 0], dtype=int32), array([3., 5.]))
         """
         if is_lazy(X):
             from . import _dask
@@ -114,11 +135,28 @@ class CentreModel(Clusterer):
         -------
         ndarray of shape (n_samples, n_clusters)
             float32 if both the model and X are, and otherwise float64.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans.from_centers([[0], [10]]).transform([[7]])
+        array([[7., 3.]])
         """
         return self._distances(X)
 
     def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Return minus the inertia of X, so that higher is better. The parameters are those of `fit`."""
+        """Return minus the inertia of X, so that higher is better. The parameters are those of `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans
+        >>> KMeans.from_centers([[0], [10]]).score([[7], [1]])
+        -10.0
+        """
         if is_lazy(X):
             from . import _dask
 
@@ -130,6 +168,15 @@ class CentreModel(Clusterer):
 
         The name is used as it is given. An earlier file is replaced in one step, so a failure leaves it intact. A
         callable `init` is stored as the fitted centres or, for a bisecting model, as "random".
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from kmeans_c import KMeans, load
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     KMeans(1).fit([[1], [5]]).save(f"{folder}/model.npz")
+        ...     load(f"{folder}/model.npz").inertia_
+        8.0
         """
         from ._saving import save  # it imports every estimator
 

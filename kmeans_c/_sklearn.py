@@ -16,18 +16,51 @@ __all__ = [
 if TYPE_CHECKING or find_spec("sklearn") is None:
 
     class NotFittedError(ValueError, AttributeError):
-        """A model was used before it was fitted."""
+        """A model was used before it was fitted.
+
+        Examples
+        --------
+        >>> from kmeans_c import KMeans, NotFittedError
+        >>> try:
+        ...     KMeans().predict([[0]])
+        ... except NotFittedError as error:
+        ...     print(error)
+        This KMeans instance is not fitted yet. Call fit first.
+        """
 
     class ConvergenceWarning(UserWarning):
-        """A fit found fewer clusters than it was asked for."""
+        """A fit found fewer clusters than it was asked for.
+
+        Examples
+        --------
+        >>> import warnings
+        >>> from kmeans_c import ConvergenceWarning, KMeans
+        >>> with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        ...     KMeans(2).fit([[0], [0]]).inertia_
+        0.0
+        """
 
     class Clusterer:
         def get_params(self, deep: bool = True) -> dict[str, Any]:
-            """The constructor's arguments, by name."""
+            """The constructor's arguments, by name.
+
+            Examples
+            --------
+            >>> from kmeans_c import KMeans
+            >>> KMeans(3).get_params()["n_clusters"]
+            3
+            """
             return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
         def set_params(self, **params: Any) -> Self:
-            """Change some of the constructor's arguments."""
+            """Change some of the constructor's arguments.
+
+            Examples
+            --------
+            >>> from kmeans_c import KMeans
+            >>> KMeans().set_params(n_clusters=3)
+            KMeans(n_clusters=3)
+            """
             if unknown := sorted(params.keys() - self.get_params().keys()):
                 raise ValueError(f"Invalid parameter {unknown[0]!r}: choose from {list(self.get_params())}.")
             vars(self).update(params)

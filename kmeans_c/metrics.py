@@ -108,6 +108,10 @@ def silhouette_score(
         Score only so many random rows, among themselves. If they all share a cluster, a row of another is added.
     random_state : int, RandomState, Generator or None, default=None
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from kmeans_c.metrics import silhouette_score
@@ -145,6 +149,10 @@ def calinski_harabasz_score(
     n_jobs : int or None, default=None
         As for `KMeans`.
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from kmeans_c.metrics import calinski_harabasz_score
@@ -166,6 +174,10 @@ def davies_bouldin_score(
     ----------
     X, labels, sample_weight, n_jobs
         As for `calinski_harabasz_score`.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

@@ -1,21 +1,17 @@
 """The estimator and the functions, beside scikit-learn's."""
 
-import doctest
 import pickle
 import re
-from operator import attrgetter
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import STORAGES, bits, blobs, squared_distances
 from sklearn import cluster, datasets
 
-import kmeans_c
-from kmeans_c import KMeans, k_means, kmeans_plusplus, metrics, plot
+from kmeans_c import KMeans, k_means, kmeans_plusplus
 
 IRIS = datasets.load_iris().data
 ROOT = Path(__file__).parent.parent
@@ -108,23 +104,3 @@ def test_everything_works_without_scikit_learn(run_python):
 def test_importing_the_unbuilt_folder_says_what_to_do(run_python):
     with pytest.raises(AssertionError, match="a source folder without the compiled core"):
         run_python("import kmeans_c", PYTHONPATH=str(ROOT))
-
-
-PUBLIC = [name for name in kmeans_c.__all__ if name not in ("ConvergenceWarning", "NotFittedError", "__version__")]
-PUBLIC += ["KMeans.from_centers", *(f"metrics.{name}" for name in metrics.__all__)]
-PUBLIC += [f"plot.{name}" for name in plot.__all__]
-
-
-@pytest.mark.parametrize("name", sorted(set(PUBLIC) - {"metrics"}))
-def test_docstring_examples(name):
-    examples = doctest.DocTestParser().get_doctest(attrgetter(name)(kmeans_c).__doc__, {}, name, None, 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    pyplot.close("all")
-    assert attempted
-    assert not failed
-
-
-def test_the_readme_example():
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
-    assert_array_equal(names["labels"], names["model"].labels_[:5])
