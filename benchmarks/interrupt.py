@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans, kmeans_plusplus, select_k
-from kmeans_c.metrics import silhouette_score
+from kmeans_c import ISODATA, BisectingKMeans, KMeans, MiniBatchKMeans, describe, kmeans_plusplus, select_k
+from kmeans_c.metrics import davies_bouldin_score, silhouette_score
 
 
 def delay(call: Callable[[], object], after: float) -> float:
@@ -38,6 +38,8 @@ def main() -> None:
         "bisecting": lambda: BisectingKMeans(20_000).fit(X),
         "ISODATA": lambda: ISODATA(2000).fit(X),
         "silhouette": lambda: silhouette_score(X, X[:, 0] > 0.5),
+        "Davies-Bouldin": lambda: davies_bouldin_score(X, np.arange(len(X)) // 4),
+        "describe": lambda: describe(model, X),
         "select_k": lambda: select_k(X, range(2, 500)),
     }
     for name, call in calls.items():

@@ -7,6 +7,7 @@ import numpy as np
 from ._core import bindings
 from ._data import Array, Data
 from ._faults import explain
+from ._forms import in_native_order
 from ._parameters import Settings
 from ._reports import Reporter
 from ._tree import Tree
@@ -37,7 +38,7 @@ def run_assign(
     """The labels and, if `measured`, the inertia."""
     labels = np.empty(data.matrix.shape[0], np.int32)
     try:
-        inertia = bindings.assign(data, centres, tree, labels, squares, measured, threads)
+        inertia = bindings.assign(data, in_native_order(centres), tree, labels, squares, measured, threads)
     except bindings.BadValues as error:
         raise explain(error, data, centres, "cluster_centers_") from None
     return data.settled(labels), data.inertia(inertia)

@@ -13,6 +13,8 @@ from ._core import bindings
 from ._data import Array, Data, Table
 from ._faults import MISSING, locate
 
+CACHED_ROWS = 4096  # so many stay in the cache while their columns are filled
+
 
 def is_lazy(values: Any) -> bool:
     return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
@@ -87,6 +89,7 @@ def to_numbers(values: Any, name: str, columns: Sequence[Any] | None = None) -> 
 
 
 def in_native_order(array: Array, threads: int = 1) -> Array:
+    """As the core reads arrays. Even one of ours needs this once it has been unpickled, as it may be unaligned."""
     readable = array.flags.aligned and array.dtype.isnative
     if readable and array.flags.c_contiguous:
         return array
@@ -104,8 +107,11 @@ def from_frame(frame: Any, columns: Sequence[Any]) -> Array:
     parts = [to_numbers(np.asarray(part)[:, None], "X", [label]) for part, label in zip(series, columns, strict=True)]
     if not parts:
         return np.empty(frame.shape)
-    table = np.empty(frame.shape, np.result_type(*{part.dtype for part in parts}), order="F")
-    return np.concatenate(parts, axis=1, out=table)
+    table = np.empty(frame.shape, np.result_type(*{part.dtype for part in parts}))
+    for first in range(0, len(table), CACHED_ROWS):
+        rows = slice(first, first + CACHED_ROWS)
+        np.concatenate([part[rows] for part in parts], axis=1, out=table[rows])
+    return table
 
 
 def compressed_arrays(matrix: Any) -> tuple[Array, Array, bool]:

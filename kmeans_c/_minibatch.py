@@ -217,6 +217,8 @@ class MiniBatchKMeans(CentreModel):
         stream = getattr(self, "_stream", None) or Stream.begin(self._draw_seed(), np.zeros(len(centres)))
         if not len(centres) == len(stream.masses) == self.n_clusters:
             raise ValueError("The number of clusters has changed since the last chunk. Call fit, or start a new model.")
+        if centres.shape[1] != getattr(self, "n_features_in_", centres.shape[1]):
+            raise ValueError("The number of columns has changed since the last chunk. Call fit, or start a new model.")
         if not data.counted_rows():
             check_finite(data.matrix, "X", data.columns)
         return data, centres, stream

@@ -152,7 +152,7 @@ def unpack_stream(saved: dict[str, Any], arrays: Arrays, k: int, columns: int) -
     require(np.isfinite(weights).all() and (weights >= 0).all(), "stream_weights")
     summary = Summary()
     if "summary_weights" in arrays:
-        shares = take(arrays, "summary_weights", "f", None)
+        shares = take(arrays, "summary_weights", "f", None).astype(np.float64)
         require(np.isfinite(shares).all() and (shares > 0).all(), "summary_weights")
         if "summary_rows" in arrays:
             rows = take(arrays, "summary_rows", "biuf", len(shares), columns)

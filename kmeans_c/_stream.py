@@ -10,6 +10,7 @@ import numpy as np
 
 from ._core import bindings
 from ._data import Array, Data
+from ._forms import in_native_order
 from ._parameters import DEFAULT_CAP, Settings
 from ._reports import Reporter
 from ._summary import Offer, Summary, summary_size
@@ -64,8 +65,8 @@ class Stream(NamedTuple):
         seed, offer_seed, thinning_seed = ((self.seed + (3 * step + i) * SEED_STRIDE) % 2**64 for i in range(3))
         counted = data.counted_rows()
         due = self.unchecked + counted >= 10 * k or not self.masses.all()
-        if self.means is not None and (self.means.astype(centres.dtype) == centres).all():
-            given = self.means
+        if self.means is not None and np.array_equal(self.means.astype(centres.dtype), centres):
+            given = in_native_order(self.means)
         else:
             given = centres.astype(np.float64, copy=False)
         means, masses = np.empty_like(given), self.masses / data.unit

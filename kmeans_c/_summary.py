@@ -52,7 +52,7 @@ class Offer:
         return kept, self.weights[kept] * np.maximum(1, threshold / self.importances[kept]), threshold
 
 
-@dataclass(slots=True)
+@dataclass
 class Summary:
     """It is never changed, so that a failed call leaves the model as it was."""
 

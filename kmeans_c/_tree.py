@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ._data import Array
+from ._forms import in_native_order
 
 
 @dataclass
@@ -16,8 +17,8 @@ class Tree:
 
     @property
     def pairs(self) -> Array:
-        centres = self.centres
-        dense = self.centres = np.asarray(centres.toarray() if sparse.issparse(centres) else centres)
+        centres, self.children = self.centres, in_native_order(self.children)
+        dense = self.centres = in_native_order(centres.toarray() if sparse.issparse(centres) else centres)
         return dense
 
     def leaf_rows(self) -> Array:

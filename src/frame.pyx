@@ -1,5 +1,5 @@
 """The origin and the scale of the screens. Any give right bounds; these give tight ones."""
-from libc.math cimport frexp, ldexp
+from libc.math cimport fabs, frexp, ldexp
 from libc.string cimport memset
 
 from kmeans_c._core.job cimport OK, Job, allocate
@@ -12,13 +12,8 @@ cdef enum:
     SAMPLE = 128
     TRIMS = 4
 
-# No float32 value less so small an origin can overflow.
-cdef double LARGEST_SINGLE_ORIGIN = 2.0 ** 100
-
-
-cdef bint is_single(const Rows* rows) noexcept nogil:
-    """Whether the rows' offsets are worked out in float32."""
-    return rows.data.type in (FLOAT32, INT8, UINT8, INT16, UINT16) and not rows.data.cosine
+# For offsets in float32: no difference can then overflow, nor lose much if the process flushes subnormals to zero.
+cdef double LARGEST_ORIGIN = 2.0 ** 100, LARGEST_SCALE = 2.0 ** 50
 
 
 cdef double trimmed_spread(const Rows* rows, double* origin) noexcept nogil:
@@ -62,12 +57,19 @@ cdef double trimmed_spread(const Rows* rows, double* origin) noexcept nogil:
     return spread
 
 
+cdef bint suits_float32(const Rows* rows, Frame frame) noexcept nogil:
+    cdef Py_ssize_t c
+    if rows.data.cosine or rows.data.type not in (FLOAT32, INT8, UINT8, INT16, UINT16):
+        return False
+    for c in range(0 if rows.data.sparse else rows.data.columns):
+        if not fabs(frame.origins[c]) < LARGEST_ORIGIN:
+            return False
+    return 1 / LARGEST_SCALE <= frame.scale <= LARGEST_SCALE
+
+
 cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
-    cdef bint single = is_single(rows)
     cdef Py_ssize_t i, columns = rows.data.columns, length = RUN_VALUES if rows.data.sparse else rows.run * columns
     cdef Frame frame = Frame(<double*>allocate(job, length, sizeof(double)), NULL, 1)
-    if single:
-        frame.single_origins = <float*>allocate(job, length, sizeof(float))
     if job.status != OK:
         return frame
     cdef double spread = trimmed_spread(rows, frame.origins)
@@ -75,13 +77,12 @@ cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
     if spread < 1e300:
         frexp(spread, &exponent)
     # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
-    frame.scale = ldexp(1, max(min(-exponent // 2, 120), -120) if single else min(-exponent // 2, 400))
-    if rows.data.sparse:
-        return frame
-    for i in range(columns if single else 0):
-        frame.origins[i] = <float>max(min(frame.origins[i], LARGEST_SINGLE_ORIGIN), -LARGEST_SINGLE_ORIGIN)
-    for i in range(columns, length):
+    frame.scale = ldexp(1, min(-exponent // 2, 400))
+    for i in range(columns, 0 if rows.data.sparse else length):
         frame.origins[i] = frame.origins[i - columns]
-    for i in range(length if single else 0):
+    if suits_float32(rows, frame):
+        frame.single_origins = <float*>allocate(job, length, sizeof(float))
+    for i in range(length if frame.single_origins != NULL else 0):
         frame.single_origins[i] = <float>frame.origins[i]
+        frame.origins[i] = frame.single_origins[i]
     return frame

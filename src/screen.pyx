@@ -1,7 +1,7 @@
 """Narrow rows, and the copy that a fit keeps of them."""
 from libc.stdint cimport int32_t, uint8_t
 
-from kmeans_c._core.frame cimport choose_frame, is_single
+from kmeans_c._core.frame cimport choose_frame
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row
 from kmeans_c._core.rows cimport prefetch_run, read_row, read_run, read_values, rows_ahead, start_of, stored_at
@@ -59,7 +59,7 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
     screen.job, screen.frame = job, choose_frame(job, rows)
-    screen.in_place = is_single(rows) or rows.data.type == FLOAT64 and not rows.data.cosine
+    screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
     screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
 

@@ -1,6 +1,7 @@
 """Data as users hold it gives the result of a clean array."""
 
 import pickle
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -64,6 +65,16 @@ def test_any_strides_are_read_on_any_number_of_threads(dtype, rows, columns):
     model = KMeans.from_centers(np.eye(columns), n_jobs=3)
     for view in table[:, :columns], table[::-1, ::-2], np.broadcast_to(table[0, :columns], (rows, columns)):
         assert_array_equal(model.transform(view), model.transform(view.copy()))
+
+
+def test_a_long_frame_of_mixed_columns_is_copied_once():
+    rows = np.tile(X, (50, 1))
+    frame, model = pd.DataFrame(rows).astype({0: int}), KMeans.from_centers(X[:5])
+    tracemalloc.start()
+    labels, peak = model.predict(frame), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(labels, model.predict(rows))
+    assert peak < 1.3 * rows.nbytes
 
 
 def with_wide_indices(X):

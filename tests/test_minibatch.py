@@ -181,3 +181,11 @@ def test_a_first_chunk_that_could_never_be_fitted_is_refused_at_once():
     with pytest.raises(ValueError, match="'init' parameter"):
         MiniBatchKMeans(3, init="best").partial_fit([[1, 0]])
     assert model.partial_fit(np.eye(3)).inertia_ == 0
+
+
+def test_a_stream_refuses_centres_that_were_widened():
+    X = blobs(500, 3, 3, dtype=np.float32)
+    model = MiniBatchKMeans(3, random_state=0, reassignment_ratio=0).partial_fit(X[:, :1])
+    model.cluster_centers_ = np.repeat(model.cluster_centers_, 3, axis=1)
+    with pytest.raises(ValueError, match="number of columns has changed"):
+        model.partial_fit(X)

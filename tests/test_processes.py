@@ -1,6 +1,7 @@
 """The library as a guest in someone else's process."""
 
 import os
+import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -144,6 +145,23 @@ def test_another_openmp_runtime_may_be_loaded_before_or_after(run_python, module
         print(all(np.array_equal(fit.labels_, fits[0].labels_) for fit in fits))
     """
     assert run_python(script) == "True"
+
+
+@pytest.mark.skipif((platform.libc_ver()[0], platform.machine()) != ("glibc", "x86_64"), reason="edits glibc's fenv_t")
+def test_labels_are_right_where_another_library_has_turned_subnormals_off(run_python):
+    script = """
+        import ctypes
+        import numpy as np
+        from kmeans_c import KMeans
+        X = ((np.random.default_rng(0).random((5000, 3)) + 1) * 1e-37).astype(np.float32)
+        model, libm, state = KMeans.from_centers(X[:20], n_jobs=1), ctypes.CDLL("libm.so.6"), (ctypes.c_uint * 8)()
+        before = model.predict(X)
+        libm.fegetenv(state)
+        state[7] |= 0x8040
+        libm.fesetenv(state)
+        print(float(X[1, 0] * np.float32(0.01)), np.array_equal(model.predict(X), before))
+    """
+    assert run_python(script) == "0.0 True"
 
 
 def test_an_error_while_printing_reaches_the_caller(monkeypatch):

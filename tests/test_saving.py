@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import stat
 import zipfile
 from contextlib import suppress
@@ -264,3 +265,23 @@ def test_an_altered_model_is_refused_or_safe_to_use(kind, path):
             assert set(model.predict(rows)) <= set(range(len(model.cluster_centers_)))
             assert kind is not MiniBatchKMeans or np.isfinite(model.partial_fit(rows).cluster_centers_).all()
     assert refusals > 40
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "g"])
+def test_a_streams_weights_may_be_of_any_float_type(dtype, path):
+    MiniBatchKMeans(3, random_state=0).partial_fit(X).save(path)
+    expected = load(path).partial_fit(np.tile(X, (12, 1)))._stream.summary.merged().weights
+    rewrite(path, summary_weights=np.ones(len(X), dtype))
+    assert_array_equal(load(path).partial_fit(np.tile(X, (12, 1)))._stream.summary.merged().weights, expected)
+
+
+@pytest.mark.parametrize("kind", [KMeans, BisectingKMeans, MiniBatchKMeans])
+def test_any_pickle_restores_a_model_even_from_unaligned_buffers(kind):
+    model, rows, buffers = kind(3, random_state=0), X.astype(np.float32), []
+    stream = pickle.dumps(getattr(model, "partial_fit", model.fit)(rows), 5, buffer_callback=buffers.append)
+    shifted = pickle.loads(stream, buffers=[memoryview(b"." + bytes(buffer))[1:] for buffer in buffers])
+    assert not shifted.cluster_centers_.flags.aligned
+    for copy in shifted, pickle.loads(pickle.dumps(model, 0)):
+        assert_array_equal(copy.predict(rows), model.labels_)
+        if kind is MiniBatchKMeans:
+            assert bits(copy.partial_fit(rows)) == bits(pickle.loads(pickle.dumps(model)).partial_fit(rows))

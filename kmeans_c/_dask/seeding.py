@@ -15,7 +15,7 @@ from scipy import sparse
 from .._data import Array, Data
 from .._faults import check_finite
 from .._fitting import run_assign, run_fit
-from .._forms import check_data
+from .._forms import check_data, in_native_order
 from .._metric import NO_DIRECTION
 from .._parameters import Settings
 from .._threads import count_threads
@@ -68,7 +68,8 @@ def fit_sample(k: int, settings: Settings, starter: Starter | None, on_cluster: 
     sample = Data(check_data(rows).matrix, weights=weights, cosine=parts[0].cosine)
     if len(weights) < k:
         sample = sample.take(np.arange(k) % len(weights))
-    settings = settings._replace(threads=settings.threads or idle_threads(on_cluster))
+    start = settings.start if isinstance(settings.start, str) else in_native_order(settings.start)
+    settings = settings._replace(start=start, threads=settings.threads or idle_threads(on_cluster))
     return run_fit(sample, k, starter(sample, settings) if starter else settings).centres
 
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from .._core import bindings
 from .._data import Array, Data
 from .._faults import explain
+from .._forms import in_native_order
 from .._metric import NO_DIRECTION
 from .._parameters import Settings
 from .blocks import Blocks, Lazy, Place, uses_cluster
@@ -76,7 +77,7 @@ def step_block(
         memory = Memory(0, "lloyd", (0, 0))
     stepper, sums, weights = memory.take(data, len(centres), threads), np.empty(centres.shape), np.empty(len(centres))
     try:
-        squares = stepper.step(centres, sums, weights, measured)
+        squares = stepper.step(in_native_order(centres), sums, weights, measured)
     except bindings.BadValues as error:
         raise explain(error, data, centres, "init") from None
     memory.steppers.append(stepper)

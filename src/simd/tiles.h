@@ -22,7 +22,7 @@ typedef enum {
 /* Where offsets are measured from, and in what unit. */
 typedef struct {
     double *origins;       /* repeated for each row of a run */
-    float *single_origins; /* the same values, for rows that float32 holds */
+    float *single_origins; /* the same values, if offsets of the rows are taken in float32; else NULL */
     double scale;
 } Frame;
 
