@@ -3,7 +3,8 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 
 from kmeans_c._core.centres cimport Census, Centres, Compensated, Walk, add_exactly, centre_of, count_value
-from kmeans_c._core.centres cimport finish_centre, finish_counted, next_column, open_centres, support_column, walk_centre
+from kmeans_c._core.centres cimport finish_centre, finish_counted, next_column, open_centres, support_column
+from kmeans_c._core.centres cimport walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
