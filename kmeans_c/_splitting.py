@@ -56,6 +56,7 @@ class Splitter:
         self.is_sparse = sparse.issparse(data.matrix)
         most = settings.threads * max(2, min(32, BATCH_VALUES // columns))
         self.pairs = np.empty((min(most, k), 2, columns), data.width)  # for the splits of one call
+        self.columns = np.empty((len(self.pairs), 2, columns if self.is_sparse else 0), np.int32)
         self.norms = np.empty(rows) if k > 2 and data.matrix.size >= LONG_ROW * rows else None
         if self.norms is not None:
             bindings.square_rows(data.matrix, self.norms, settings.threads)
@@ -65,26 +66,26 @@ class Splitter:
             rows = self.data.matrix[nodes[0].picks]
             starts = np.stack([self.draw_start(rows) for _ in range(self.settings.runs)])
             self.settings = self.settings._replace(start=starts)
-        results = bindings.bisect(self.data, self.norms, nodes, self.settings, self.pairs, reporter)
-        for index, (node, (steps, (first, second))) in enumerate(zip(nodes, results, strict=True)):
-            seed, cut = (node.seed * 6364136223846793005) % (2**64 - 2), first[0]
+        results = bindings.bisect(self.data, self.norms, nodes, self.settings, self.pairs, self.columns, reporter)
+        for index, (node, (steps, found)) in enumerate(zip(nodes, results, strict=True)):
+            seed, cut = (node.seed * 6364136223846793005) % (2**64 - 2), found[0]["count"]
             halves = [
-                Node(node.picks[:cut], self.keep(self.pairs[index, 0]), seed + 1, *first[1:]),
-                Node(node.picks[cut:], self.keep(self.pairs[index, 1]), seed + 2, *second[1:]),
+                Node(picks, self.keep(index, side, half["nonzeros"]), seed + 1 + side, half["weight"], half["inertia"])
+                for side, picks, half in ((0, node.picks[:cut], found[0]), (1, node.picks[cut:], found[1]))
             ]
-            node.halves, node.steps = halves if first[1] and second[1] else [], steps
+            node.halves, node.steps = halves if halves[0].weight and halves[1].weight else [], steps
 
-    def keep(self, centre: Array) -> Any:
+    def keep(self, index: int, side: int, nonzeros: int) -> Any:
         if not self.is_sparse:
-            return centre.copy()
-        columns = np.flatnonzero(centre != 0)
-        return centre[columns], columns.astype(np.int32)
+            return self.pairs[index, side].copy()
+        return self.pairs[index, side, :nonzeros].copy(), self.columns[index, side, :nonzeros].copy()
 
     def likely_next(self, queue: list[Node], priority: Callable[[Node], float], splits_left: int) -> list[Node]:
         """The one in hand, and those that should come before its halves."""
         most = min(max(splits_left // 2, self.settings.threads), splits_left, len(self.pairs))
         least = priority(queue[-1]) / 2
-        return [node for node in queue[: -most - 1 : -1] if node.halves is None and priority(node) >= least]
+        likely = [node for node in queue[: -most - 1 : -1] if node.halves is None and priority(node) >= least]
+        return likely[: len(likely) - len(likely) % self.settings.threads] or likely
 
     def grow(self, by_inertia: bool, reporter: Reporter | None) -> int:
         """Makes a tree of k leaves, and returns how many of them have rows."""
@@ -108,8 +109,9 @@ class Splitter:
                 reporter.show(leaves - 1, self.data.inertia(inertia))
         if leaves == 1:
             whole = run_fit(self.data, 1, self.settings._replace(start="random", runs=1))
-            self.mean, self.root.centre = whole.centres, self.keep(whole.centres[0])
-            self.root.inertia = whole.inertia / self.data.unit
+            self.mean, self.root.inertia = whole.centres, whole.inertia / self.data.unit
+            used = np.flatnonzero(self.mean).astype(np.int32)
+            self.root.centre = (self.mean[0, used], used) if self.is_sparse else self.mean[0]
         if leaves < self.k:
             self.add_twins(self.k - leaves)
         return leaves

@@ -208,7 +208,7 @@ def fit(data, settings, centres, labels, reporter):
     return model.outcome.inertia, model.outcome.steps, model.outcome.converged, model.used
 
 
-def bisect(data, norms, nodes, settings, pairs, reporter):
+def bisect(data, norms, nodes, settings, pairs, columns, reporter):
     cdef Call call = Call(settings.threads, reporter)
     cdef rows.Matrix matrix = view_data(data)
     cdef running.Options options = read_options(settings, pairs[0])
@@ -219,11 +219,11 @@ def bisect(data, norms, nodes, settings, pairs, reporter):
     for i, node in enumerate(nodes):
         splits[i].picks, splits[i].count = <Py_ssize_t*>address(node.picks), len(node.picks)
         splits[i].variance, splits[i].seed = node.error() / matrix.columns, node.seed
-        splits[i].centres = address(pairs[i])
+        splits[i].centres, splits[i].columns = address(pairs[i]), <int32_t*>address(columns[i])
     with nogil:
         bisecting.bisect(&call.job, &matrix, squares, &options, splits, count)
     call.finish()
-    return [(splits[i].steps, [(h.count, h.weight, h.inertia) for h in splits[i].halves]) for i in range(count)]
+    return [(splits[i].steps, splits[i].halves) for i in range(count)]
 
 
 def fit_batches(data, settings, batching, centres, masses, reporter):

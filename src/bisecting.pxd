@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from kmeans_c._core.job cimport Job, Status
 from kmeans_c._core.rows cimport Matrix
@@ -8,6 +8,7 @@ from kmeans_c._core.runs cimport Options
 cdef struct Half:
     Py_ssize_t count
     double weight, inertia
+    Py_ssize_t nonzeros  # of a sparse centre
 
 
 cdef struct Split:
@@ -16,7 +17,8 @@ cdef struct Split:
     double variance  # as in Options
     uint64_t seed
     # The rest are results.
-    void* centres
+    void* centres  # two rows of the data's width. A sparse centre has its non-zeros at the start of its row,
+    int32_t* columns  # and their columns here, likewise.
     Py_ssize_t steps
     Half halves[2]
 

@@ -3,8 +3,9 @@ from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Compensated, add_exactly, store_centres
-from kmeans_c._core.compact cimport Compact, compact_columns, restore_columns
+from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column, store_centres
+from kmeans_c._core.centres cimport walk_centre
+from kmeans_c._core.compact cimport Compact, compact_columns
 from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.job cimport OK, SEEDED, Job, Report, Status, allocate, fail, free_since, report
 from kmeans_c._core.lloyd cimport converge
@@ -43,7 +44,7 @@ cdef void sum_halves(const Matrix* part, const int32_t* labels, const double* sq
     cdef Compensated totals[2]
     cdef double weight, term, side, first, other
     cdef Py_ssize_t piece, i
-    halves[0] = halves[1] = Half(0, 0, 0)
+    halves[0] = halves[1] = Half(0, 0, 0, 0)
     totals[0] = totals[1] = Compensated(0, 0)
     cdef Half low = halves[0], high = halves[1]
     for piece in range(pieces(part.count, SUMMED_ROWS)):
@@ -127,12 +128,30 @@ cdef bint rehearse(Job* job, const Matrix* data, const Matrix* part, Options opt
     return options.runs > 1
 
 
-cdef void split_part(Job* job, const Work* work, const Matrix* part, Split* split, void* centres) noexcept nogil:
+cdef void store_nonzeros(const Work* work, const Centres* centres, const int32_t* originals,
+                         Split* split) noexcept nogil:
+    cdef Py_ssize_t j, column, at
+    cdef Walk walk
+    for j in range(2):
+        walk, at = walk_centre(centres, j), j * work.data.columns
+        while next_column(&walk, &column):
+            split.columns[at] = <int32_t>column if originals == NULL else originals[column]
+            if work.options.single:
+                (<float*>split.centres)[at] = <float>centre_of(centres, j)[column]
+            else:
+                (<double*>split.centres)[at] = centre_of(centres, j)[column]
+            at += centre_of(centres, j)[column] != 0
+        split.halves[j].nonzeros = at - j * work.data.columns
+
+
+cdef void split_part(Job* job, const Work* work, const Matrix* part, const int32_t* originals,
+                     Split* split) noexcept nogil:
+    """`originals` are the data's columns that the part has kept, or NULL for all."""
     cdef Options options = work.options[0]
     cdef Fit fit
     options.variance, options.seed = split.variance, split.seed
-    if rehearse(job, work.data, part, options, centres):
-        options.start, options.given = GIVEN, centres
+    if rehearse(job, work.data, part, options, split.centres):
+        options.start, options.given = GIVEN, split.centres
     limit_threads(job, part.count * screen_cycles(part, 2))
     open_fit(job, &fit, part, &options, NULL)
     make_room(&fit)
@@ -144,7 +163,10 @@ cdef void split_part(Job* job, const Work* work, const Matrix* part, Split* spli
         split.steps = converge(&fit.iteration, NULL, options.max_iter).steps
     if job.status == OK and (work.norms == NULL or not deduce_halves(&fit, work.norms, split)):
         measure_halves(&fit, split)
-    store_centres(job, &fit.centres, centres, options.single)
+    if not part.sparse:
+        store_centres(job, &fit.centres, split.centres, options.single)
+    elif job.status == OK:
+        store_nonzeros(work, &fit.centres, originals, split)
     order_picks(job, fit.iteration.labels, split)
 
 
@@ -155,7 +177,6 @@ cdef void run_split(Job* job, const Work* work, Split* split) noexcept nogil:
     cdef Matrix part = data[0]
     cdef double* weights = NULL if data.weights == NULL else <double*>allocate(job, split.count, sizeof(double))
     cdef Compact compact
-    cdef void* centres
     cdef Py_ssize_t i
     for i in range(split.count if weights != NULL else 0):
         weights[i] = data.weights[split.picks[i]]
@@ -164,13 +185,10 @@ cdef void run_split(Job* job, const Work* work, Split* split) noexcept nogil:
     if (data.sparse and part.picks != NULL and work.options.start != GIVEN
             and stored_values(&part) < min(<double>COMPACT_VALUES * data.columns, 2.0 ** 30)):
         compact_columns(job, &compact, &part)
-        centres = allocate(job, 2 * compact.rows.columns, sizeof(double))
         if job.status == OK:
-            split_part(job, work, &compact.rows, split, centres)
-        if job.status == OK:
-            restore_columns(&compact, centres, 2, work.options.single, split.centres)
+            split_part(job, work, &compact.rows, compact.columns, split)
     elif job.status == OK:
-        split_part(job, work, &part, split, split.centres)
+        split_part(job, work, &part, NULL, split)
     free_since(job, mark)
     job.threads = threads
 

@@ -127,11 +127,16 @@ cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil:
 
 
 cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil:
+    """It also finishes the centre."""
     cdef double* centre = centre_of(centres, j)
     cdef Walk walk = walk_centre(centres, j)
+    cdef Census census = Census(Compensated(0, 0), 0)
     cdef Py_ssize_t column
     while next_column(&walk, &column):
         centre[column] *= factor
+        if walk.support != NULL:
+            count_value(&census, centre[column])
+    finish_counted(centres, j, census)
 
 
 cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil:

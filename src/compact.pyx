@@ -1,28 +1,29 @@
 """A copy of a few sparse rows without the columns that they lack, so that their centres' tables stay in the cache."""
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.rows cimport Matrix, Rows, length_of, offset_of, open_rows, prefetch_row, read_columns, start_of
 from kmeans_c._core.rows cimport stored_at
 
 
-cdef void renumber(Job* job, Compact* compact, int32_t* indices, Py_ssize_t stored) noexcept nogil:
+cdef void renumber(Job* job, Compact* compact, Py_ssize_t all_columns, int32_t* indices,
+                   Py_ssize_t stored) noexcept nogil:
     """The columns keep their order, and so does every sum over them."""
     cdef void* mark = job.allocations
-    cdef uint8_t* seen = <uint8_t*>allocate(job, compact.all_columns, 1)
-    cdef int32_t* numbers = <int32_t*>allocate(job, compact.all_columns, sizeof(int32_t))
+    cdef uint8_t* seen = <uint8_t*>allocate(job, all_columns, 1)
+    cdef int32_t* numbers = <int32_t*>allocate(job, all_columns, sizeof(int32_t))
     cdef int32_t* columns = compact.columns
     cdef Py_ssize_t i, used = 0
     if job.status == OK:
         for i in range(stored):
             seen[indices[i]] = True
-        for i in range(compact.all_columns):
+        for i in range(all_columns):
             numbers[i], columns[used] = <int32_t>used, <int32_t>i
             used += seen[i]
         for i in range(stored):
             indices[i] = numbers[indices[i]]
-    compact.used, compact.rows.columns = used, max(used, 1)
+    compact.rows.columns = max(used, 1)
     free_since(job, mark)
 
 
@@ -35,7 +36,6 @@ cdef void compact_columns(Job* job, Compact* compact, const Matrix* data) noexce
     cdef int32_t* indices = <int32_t*>allocate(job, stored, sizeof(int32_t))
     cdef int32_t* offsets = <int32_t*>allocate(job, data.count + 1, sizeof(int32_t))
     compact.columns = <int32_t*>allocate(job, min(stored, data.columns) + 1, sizeof(int32_t))
-    compact.all_columns = data.columns
     compact.rows = Matrix(data.count, 0, values, data.type, True, indices, offsets, False, data.weights, stored,
                           data.cosine, NULL, NULL)
     for i in range(data.count if job.status == OK else 0):
@@ -44,18 +44,4 @@ cdef void compact_columns(Job* job, Compact* compact, const Matrix* data) noexce
         memcpy(values + offsets[i] * rows.value_size, stored_at(&rows, start_of(data, i)), length * rows.value_size)
         memcpy(indices + offsets[i], read_columns(&rows, start_of(data, i), length, 0), length * sizeof(int32_t))
         offsets[i + 1] = <int32_t>(offsets[i] + length)
-    renumber(job, compact, indices, stored)
-
-
-cdef void restore_columns(const Compact* compact, const void* centres, Py_ssize_t count, bint single,
-                          void* out) noexcept nogil:
-    """Writes centres of the compact rows as centres of the original ones."""
-    cdef Py_ssize_t j, c, source, target
-    memset(out, 0, count * compact.all_columns * (4 if single else 8))
-    for j in range(count):
-        for c in range(compact.used):
-            source, target = j * compact.rows.columns + c, j * compact.all_columns + compact.columns[c]
-            if single:
-                (<float*>out)[target] = (<const float*>centres)[source]
-            else:
-                (<double*>out)[target] = (<const double*>centres)[source]
+    renumber(job, compact, data.columns, indices, stored)

@@ -96,7 +96,7 @@ cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double 
 
 
 cdef struct Shift:
-    double moved, before, after  # squared: of the centre, and from the mean to it
+    double moved, before, after  # squared: of the centre, and if the sums are priced, from the mean to it
 
 
 cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, double overshoot, double shrink,
@@ -121,8 +121,9 @@ cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, doubl
         if fabs(gap) < 2 * DBL_EPSILON * fabs(old):
             goal = old
         else:
-            shift.before += (old - mean) * (old - mean)
-            shift.after += (goal - mean) * (goal - mean)
+            if sums.priced:
+                shift.before += (old - mean) * (old - mean)
+                shift.after += (goal - mean) * (goal - mean)
             shift.moved += gap * gap
             centre[column] = goal
         if sparse:

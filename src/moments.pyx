@@ -2,7 +2,7 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, place_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, open_centres, place_centre
 from kmeans_c._core.centres cimport check_range, scale_centre, store_centres, walk_centre
 from kmeans_c._core.job cimport OK, Job, Scratch, Status, allocate, allocate_scratch, free_since, own
 from kmeans_c._core.means cimport move_to_means
@@ -51,7 +51,6 @@ cdef void find_means(Work* work, double* weights) noexcept nogil:
         # The means of unit rows came out at unit length.
         if work.rows.data.cosine and tally.count:
             scale_centre(&work.centres, j, work.sums.masses[j] / weights[j])
-            finish_centre(&work.centres, j)
     free_since(work.job, mark)
 
 

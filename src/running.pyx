@@ -30,7 +30,10 @@ cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread
     cdef Row row
     for m in range(first, end):
         total += weight_of(update.rows, members[m])
-    if centres.sparse or mass == 0:
+    # Scaling a sparse centre last saves a walk over it, but might overflow where its rows outweigh it by far.
+    cdef bint scale_last = centres.sparse and total < 1024 * mass
+    cdef double unit = mass if scale_last else total
+    if not scale_last and (centres.sparse or mass == 0):
         scale_centre(centres, j, mass / total)
     for m in range(first, end):
         if m % 1024 == 1023 and stopped(update.running.job, thread):
@@ -38,7 +41,7 @@ cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread
         prefetch_row(update.rows, members[min(m + ahead, end - 1)])
         row, share = read_row(update.rows, members[m], thread), weight_of(update.rows, members[m])
         mass += share
-        share /= total if centres.sparse else mass
+        share /= unit if centres.sparse else mass
         if centres.sparse:
             for c in range(row.length):
                 centre[row.columns[c]] += share * row.values[c]
@@ -47,6 +50,10 @@ cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread
             # Differences keep a constant column exact.
             for c in range(row.length):
                 centre[c] += share * (row.values[c] - centre[c])
+    if scale_last:
+        scale_centre(centres, j, unit / total)
+    else:
+        finish_centre(centres, j)
     return total
 
 
@@ -63,7 +70,6 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
         earlier[column] = centre_of(centres, j)[column]
     update.running.masses[j] = take_rows(update, j, first, thread)
     if update.rows.data.cosine:
-        finish_centre(centres, j)
         length = sqrt(norm_of(centres, j))
         update.running.masses[j] *= length
         # Unit rows that cancel out have no direction, so any centre serves them alike.
@@ -71,7 +77,6 @@ cdef void absorb_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
             place_centre(centres, j, read_row(update.rows, update.members.rows[first], thread))
         else:
             scale_centre(centres, j, 1 / length)
-    finish_centre(centres, j)
     walk = walk_centre(centres, j)
     while earlier != NULL and next_column(&walk, &column):
         update.shifts[j] += (centre_of(centres, j)[column] - earlier[column]) ** 2

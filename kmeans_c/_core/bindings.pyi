@@ -39,8 +39,14 @@ def fit(
     data: Data, settings: Settings, centres: Array, labels: Array, reporter: Reporter | None
 ) -> tuple[float, int, bool, int]: ...
 def bisect(
-    data: Data, norms: Array | None, nodes: list[Node], settings: Settings, pairs: Array, reporter: Reporter | None
-) -> list[tuple[int, list[tuple[int, float, float]]]]: ...
+    data: Data,
+    norms: Array | None,
+    nodes: list[Node],
+    settings: Settings,
+    pairs: Array,
+    columns: Array,
+    reporter: Reporter | None,
+) -> list[tuple[int, list[dict[str, Any]]]]: ...
 def fit_batches(
     data: Data, settings: Settings, batching: Batching, centres: Array, masses: Array, reporter: Reporter | None
 ) -> tuple[float, int, bool]: ...

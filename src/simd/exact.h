@@ -150,15 +150,16 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
     scale_row(values, count, square == 0 ? 0 : 1 / sqrt(square), out);
 }
 
-INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
-    for (ptrdiff_t done = 0; done < count; done += WIDE_LANES) {
+INLINE void rows_to_unit(const double *const *rows, const ptrdiff_t count, ptrdiff_t columns, double *out) {
+    for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, out += WIDE_LANES * columns) {
         doubles squares = all_doubles(1);
         UNROLLED for (int i = 0; i < WIDE_LANES; i++)
             if (done + i < count) squares[i] = sum_squares(rows[done + i], columns);
         const doubles factors = 1 / root_wide(squares);
-        for (int i = 0; i < WIDE_LANES && done + i < count; i++, out += columns)
-            if (is_moderate(squares[i])) scale_row(rows[done + i], columns, factors[i], out);
-            else to_unit(rows[done + i], columns, out);
+        UNROLLED for (int i = 0; i < WIDE_LANES; i++)
+            if (done + i >= count) break;
+            else if (is_moderate(squares[i])) scale_row(rows[done + i], columns, factors[i], out + i * columns);
+            else to_unit(rows[done + i], columns, out + i * columns);
     }
 }
 
@@ -188,25 +189,28 @@ static double accumulate(const double *row, double weight, ptrdiff_t columns, do
     return total_streams(sizes);
 }
 
+typedef double two __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Returns the terms' sizes. If the columns are the same, only the first term counts. */
+INLINE two add_to_columns(size_t first, size_t second, two terms, two *totals, uint64_t *support) {
+    const two a = totals[first], b = totals[second], before = {a[0], b[0]}, after = before + terms;
+    const two errors = (two){a[1], b[1]} + LOST(before, terms, after);
+    totals[second] = (two){after[1], errors[1]};
+    totals[first] = (two){after[0], errors[0]};
+    support[first / 64] |= (uint64_t)1 << first % 64;
+    support[second / 64] |= (uint64_t)1 << second % 64;
+    return (two){fabs(terms[0]), fabs(terms[1])};
+}
+
 /* The same for a sparse row. Each column's error lies beside its sum, and gets its bit in `support`. */
 static double accumulate_sparse(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
                                 double *totals, uint64_t *support) {
-    typedef double two __attribute__((vector_size(16), aligned(8), may_alias));
-    two sizes = {0};
-    for (ptrdiff_t i = 0; i < count; i++) {
-        __builtin_prefetch(totals + 2 * (ptrdiff_t)columns[i]);
-        support[columns[i] >> 6] |= (uint64_t)1 << (columns[i] & 63);
-    }
-    for (ptrdiff_t i = 0; i < count; i += 2) {
-        /* A last column that has no partner is first given a term of zero. */
-        const int paired = i + 1 < count;
-        two *first = (two *)totals + columns[i], *second = (two *)totals + columns[i + paired];
-        const two a = *first, b = *second, term = (two){values[i], paired ? values[i + 1] : 0} * weight;
-        const two before = {a[0], b[0]}, after = before + term, errors = (two){a[1], b[1]} + LOST(before, term, after);
-        *second = (two){after[1], errors[1]};
-        *first = (two){after[0], errors[0]};
-        sizes += (two){fabs(term[0]), fabs(term[1])};
-    }
+    two sizes = {0}, *pairs = (two *)totals;
+    ptrdiff_t i;
+    for (i = 0; i < count; i++) __builtin_prefetch(pairs + columns[i]);
+    for (i = 0; i + 1 < count; i += 2)
+        sizes += add_to_columns(columns[i], columns[i + 1], *(const two *)(values + i) * weight, pairs, support);
+    if (i < count) sizes += add_to_columns(columns[i], columns[i], (two){values[i] * weight, 0}, pairs, support);
     return sizes[0] + sizes[1];
 }
 

@@ -10,17 +10,6 @@ DEFINE_ACCESS(quad, float)
 #else
 #define multiply_add_quad multiply_add
 #endif
-/* Two values in the lower half of a quad. */
-typedef quad pair;
-INLINE pair load_pair(const float *from) {
-    typedef double halves __attribute__((vector_size(16)));
-    double both;
-    memcpy(&both, from, sizeof both);
-    return (pair)(halves){both, 0};
-}
-#define store_pair store_quad
-#define all_pair all_quad
-#define multiply_add_pair multiply_add_quad
 #define multiply_add_floats multiply_add
 
 /* The CPU follows short rows, and the rest of a long one, by itself. */
@@ -61,9 +50,36 @@ INLINE void ask_for_row(SparseRow row) {
             }                                                                                                  \
         }                                                                                                      \
     }
-DEFINE_DOTS(pair, 2)
 DEFINE_DOTS(quad, 4)
 DEFINE_DOTS(floats, LANES)
+
+/* Two centres: the runs of two columns fill a quad. */
+INLINE quad load_runs(const float *table, ptrdiff_t first, ptrdiff_t second) {
+    typedef double halves __attribute__((vector_size(16)));
+    double low, high;
+    memcpy(&low, table + 2 * first, sizeof low);
+    memcpy(&high, table + 2 * second, sizeof high);
+    return (quad)(halves){low, high};
+}
+
+INLINE void dots_in_pairs(const SparseRow *rows, ptrdiff_t count, const float *table, float *out,
+                          ptrdiff_t out_stride) {
+    for (ptrdiff_t r = 0, i; r < count; r++, out += out_stride) {
+        const SparseRow row = rows[r];
+        const int32_t *c = row.columns;
+        quad even = {0}, odd = {0};
+        if (r + 2 < count) ask_for_row(rows[r + 2]);
+        for (i = 0; i + 4 <= row.length; i += 4) {
+            const quad v = load_quad(row.values + i);
+            even = multiply_add_quad((quad){v[0], v[0], v[1], v[1]}, load_runs(table, c[i], c[i + 1]), even);
+            odd = multiply_add_quad((quad){v[2], v[2], v[3], v[3]}, load_runs(table, c[i + 2], c[i + 3]), odd);
+        }
+        for (; i < row.length; i++)
+            even = multiply_add_quad((quad){row.values[i], row.values[i]}, load_runs(table, c[i], c[i]), even);
+        even += odd;
+        store_quad(out, (quad){even[0] + even[2], even[1] + even[3]});
+    }
+}
 
 /* Puts the rows' dot products with centres first .. first + k into `out`, from its row `slot` on. */
 static void narrow_dots(const SparseRow *rows, ptrdiff_t count, const Narrow *centres, int first, int k,
@@ -72,18 +88,18 @@ static void narrow_dots(const SparseRow *rows, ptrdiff_t count, const Narrow *ce
     const ptrdiff_t stride = centres->stride;
     float *dots = (float *)out->words + slot * out->stride;
     float *lengths = out->lengths + slot, *slacks = out->slacks + slot;
-#define DOTS_IN(vector, run, done, vectors) \
-    dots_in_##vector(rows, count, table + done, run, dots + done, out->stride, vectors)
+#define DOTS_IN(vector, done, vectors) \
+    dots_in_##vector(rows, count, table + done, stride, dots + done, out->stride, vectors)
     if (stride == 2)
-        DOTS_IN(pair, 2, 0, 1);
+        dots_in_pairs(rows, count, table, dots, out->stride);
     else if (k <= 4)
-        DOTS_IN(quad, stride, 0, 1);
+        DOTS_IN(quad, 0, 1);
     else if (k <= 8 && LANES > 8)
-        DOTS_IN(quad, stride, 0, 2);
+        DOTS_IN(quad, 0, 2);
     else
         for (int done = 0; done < k; done += 8 * LANES) {
             const int vectors = (k - done + LANES - 1) / LANES;
-#define CASE(n) case n: DOTS_IN(floats, stride, done, n); break
+#define CASE(n) case n: DOTS_IN(floats, done, n); break
             switch (vectors < 8 ? vectors : 8) {
                 CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); CASE(8);
             }
