@@ -2,7 +2,7 @@
 
 import datetime
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any
 
@@ -99,8 +99,8 @@ def in_native_order(array: Array, threads: int = 1) -> Array:
     return rows
 
 
-def from_frame(frame: Any, columns: Sequence[Any]) -> Array:
-    if len(set(frame.dtypes)) <= 1 and (array := np.asarray(frame)).dtype.kind in "biuf":
+def from_frame(frame: Any, columns: Sequence[Any], dtypes: Iterable[Any]) -> Array:
+    if len(set(dtypes)) <= 1 and (array := np.asarray(frame)).dtype.kind in "biuf":
         return to_numbers(array, "X")
     # Column by column, or a library would turn dates into numbers and numbers into objects.
     series = (column for _, column in frame.items()) if hasattr(frame, "items") else frame
@@ -168,9 +168,9 @@ def check_data(X: Table, threads: int = 1) -> Data:
             check_shape(X.shape, bindings.MOST_SPARSE_COLUMNS)
             return Data(from_sparse(X))
         refuse_lazy(X, "X")
-        if hasattr(X, "columns") and hasattr(X, "dtypes"):
+        if hasattr(X, "columns") and (dtypes := getattr(X, "dtypes", None)) is not None:
             columns = list(X.columns)
-            X = from_frame(X, columns)
+            X = from_frame(X, columns, dtypes)
     if isinstance(X, np.ndarray) and X.ndim == 2:
         check_shape(X.shape, bindings.MOST_DENSE_COLUMNS)  # before any conversion
     array = to_numbers(X, "X")

@@ -10,7 +10,6 @@ import numpy as np
 
 from ._core import bindings
 from ._data import Array, Data
-from ._forms import in_native_order
 from ._parameters import DEFAULT_CAP, Settings
 from ._reports import Reporter
 from ._summary import Offer, Summary, summary_size
@@ -65,15 +64,12 @@ class Stream(NamedTuple):
         seed, offer_seed, thinning_seed = ((self.seed + (3 * step + i) * SEED_STRIDE) % 2**64 for i in range(3))
         counted = data.counted_rows()
         due = self.unchecked + counted >= 10 * k or not self.masses.all()
-        if self.means is not None and np.array_equal(self.means.astype(centres.dtype), centres):
-            given = in_native_order(self.means)
-        else:
-            given = centres.astype(np.float64, copy=False)
-        means, masses = np.empty_like(given), self.masses / data.unit
+        unedited = self.means is not None and np.array_equal(self.means.astype(centres.dtype), centres)
+        means, masses = np.array(self.means if unedited else centres, np.float64, order="C"), self.masses / data.unit
         labels, squares = np.empty(rows, np.int32), np.empty(rows)
         # In a sorted stream, a centre starves only because its group is not the one passing by.
         starved = ratio if due and not self.drifted else 0
-        bindings.learn_chunk(data, given, means, masses, labels, squares, starved, seed, threads, reporter)
+        bindings.learn_chunk(data, means, masses, labels, squares, starved, seed, threads, reporter)
         if centres.dtype == np.float32 and data.width != np.float32 and abs(means).max() > np.finfo(np.float32).max:
             raise bindings.BadValues
         moved, unchecked = means.astype(centres.dtype, copy=False), 0 if due else self.unchecked + counted

@@ -240,15 +240,14 @@ def fit_batches(data, settings, batching, centres, masses, reporter):
     return model.outcome.inertia, model.outcome.steps, model.outcome.converged
 
 
-def learn_chunk(data, given, centres, masses, labels, squares, double ratio, uint64_t seed, int threads, reporter):
+def learn_chunk(data, centres, masses, labels, squares, double ratio, uint64_t seed, int threads, reporter):
     cdef Call call = Call(threads, reporter)
-    cdef rows.Matrix matrix = view_data(data), start = view(given)
-    cdef double* centres_out = <double*>address(centres)
+    cdef rows.Matrix matrix = view_data(data), moved = view(centres)
     cdef double* masses_out = <double*>address(masses)
     cdef int32_t* labels_out = <int32_t*>address(labels)
     cdef double* squares_out = <double*>address(squares)
     with nogil:
-        minibatch.learn_chunk(&call.job, &matrix, &start, centres_out, masses_out, labels_out, squares_out, ratio, seed)
+        minibatch.learn_chunk(&call.job, &matrix, &moved, masses_out, labels_out, squares_out, ratio, seed)
     call.finish()
 
 

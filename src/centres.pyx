@@ -36,7 +36,7 @@ cdef void open_centres(Job* job, Centres* centres, Py_ssize_t count, const Matri
 
 
 cdef void view_centres(Job* job, Centres* centres, const Matrix* given, const Matrix* like) noexcept nogil:
-    """Centres that will only be read, so that float64 ones need no copy."""
+    """Float64 centres are not copied, so any change to them is made in place."""
     if given.type == FLOAT64:
         centres.values = <double*>given.values
         open_tables(job, centres, given.count, like)

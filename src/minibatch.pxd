@@ -15,5 +15,5 @@ cdef struct Batching:
 
 cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, const Batching* batching, Model* model,
                         double* masses) noexcept nogil
-cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, double* centres, double* masses,
-                        int32_t* labels, double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil
+cdef Status learn_chunk(Job* job, const Matrix* data, Matrix* centres, double* masses, int32_t* labels,
+                        double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil

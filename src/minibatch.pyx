@@ -2,7 +2,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from kmeans_c._core.centres cimport Centres, load_centres, norm_of, open_centres, store_centres
+from kmeans_c._core.centres cimport Centres, norm_of, open_centres, store_centres, view_centres
 from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, Job, Status, allocate, free_since
 from kmeans_c._core.job cimport report
@@ -10,7 +10,7 @@ from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.nearest cimport Search, label_rows, open_search
 from kmeans_c._core.pool cimport Pool, next_batch, open_pool
 from kmeans_c._core.reference cimport measure
-from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows
+from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows, stored_values
 from kmeans_c._core.running cimport Running, absorb, reassign
 from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
@@ -239,23 +239,21 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     return job.status
 
 
-cdef Status learn_chunk(Job* job, const Matrix* data, const Matrix* given, double* centres, double* masses,
-                        int32_t* labels, double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil:
-    """Writes the new centres, in float64. The labels and squares are those by the given centres."""
+cdef Status learn_chunk(Job* job, const Matrix* data, Matrix* centres, double* masses, int32_t* labels,
+                        double* squares, double reassignment_ratio, uint64_t seed) noexcept nogil:
+    """Moves the float64 centres in place. The labels and squares are those from before the move."""
     cdef void* mark = job.allocations
     cdef Centres moved
     cdef Running running = Running(job, &moved, masses)
     cdef Batch batch
-    limit_threads(job, data.count * (screen_cycles(data, given.count) + 20) + 0.5 * given.count * given.columns)
+    limit_threads(job, data.count * (screen_cycles(data, centres.count) + 20) + 0.5 * stored_values(centres))
     open_rows(job, &batch.rows, data)
-    open_centres(job, &moved, given.count, data)
-    load_centres(job, &moved, given)
+    view_centres(job, &moved, centres, data)
     open_batch(job, &batch, &moved)
     batch.labels, batch.squares = labels, squares
     measure_batch(&batch)
     absorb(&running, &batch.rows, labels, False)
     if job.status == OK:
         reassign(&running, &batch.rows, squares, reassignment_ratio, &seed)
-    store_centres(job, &moved, centres, False)
     free_since(job, mark)
     return job.status

@@ -52,7 +52,6 @@ def fit_batches(
 ) -> tuple[float, int, bool]: ...
 def learn_chunk(
     data: Data,
-    given: Array,
     centres: Array,
     masses: Array,
     labels: Array,
