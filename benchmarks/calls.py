@@ -60,11 +60,15 @@ def take(X: Any, rows: slice) -> Any:
 
 
 def shared_calls(library: str, X: Any, k: int, weights: Any, *, whole: bool = False) -> Calls:
-    """Those that both libraries have. Fits take the same few seeds. A stream is cut short, unless it is `whole`."""
+    """Those that both libraries have. Fits take the same few seeds.
+
+    With `whole`, a stream has all the rows and a silhouette a tenth of them; otherwise both are cut short.
+    """
     module = import_module(SEEDERS[library])
     metrics = import_module(SEEDERS[library].split(".")[0] + ".metrics")
     parts = [slice(first, first + CHUNK_ROWS) for first in range(0, X.shape[0], CHUNK_ROWS)][: None if whole else 50]
     chunks = [(take(X, part), None, None if weights is None else weights[part]) for part in parts]
+    scored = slice(X.shape[0] // 10 if whole else SCORED_ROWS)
 
     def fit(estimator: Any, **settings: Any) -> list[Any]:
         return [estimator(k, random_state=seed, **settings).fit(X, sample_weight=weights) for seed in range(SEEDS)]
@@ -90,7 +94,7 @@ def shared_calls(library: str, X: Any, k: int, weights: Any, *, whole: bool = Fa
         "bisecting predict": partial(tree.predict, X),
         "transform": partial(model.transform, X),
         "score": partial(model.score, X, sample_weight=weights),
-        "silhouette": partial(metrics.silhouette_score, take(X, slice(SCORED_ROWS)), labels[:SCORED_ROWS]),
+        "silhouette": partial(metrics.silhouette_score, take(X, scored), labels[scored]),
     }
     if library == "kmeans-c" or not sparse.issparse(X):
         calls |= {name: partial(getattr(metrics, f"{name}_score"), X, labels) for name in SCORES[1:]}

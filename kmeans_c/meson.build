@@ -102,7 +102,10 @@ foreach name : core + ['bindings', 'cython_api']
     name,
     generated,
     dependencies: [needs.get(name, []), cc.find_library('m', required: false)],
-    c_args: cc.get_supported_arguments('-Wno-unused-parameter'),  # in Cython's own support code
+    c_args: cc.get_supported_arguments(
+      '-Wno-unused-parameter',  # in Cython's own support code
+      '-fno-tree-slp-vectorize',  # a sum and its error in one vector would make each step wait for the last
+    ),
     override_options: 'werror=false',
     include_directories: '../src/simd',
     limited_api: '3.11',

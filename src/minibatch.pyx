@@ -19,7 +19,6 @@ from kmeans_c._core.threads cimport limit_threads, step_is_due
 
 
 cdef enum:
-    SETTLING_ROWS = 16  # for each cluster: a smaller sample would only be learnt by heart
     SETTLING_STEPS = 8
     MOST_SWAPPED_COLUMNS = 256  # with more, swaps on the sample would cost as much as all the batches
 
@@ -79,6 +78,11 @@ cdef void open_batch(Job* job, Batch* batch, Centres* centres) noexcept nogil:
 cdef double measure_batch(Batch* batch) noexcept nogil:
     label_rows(&batch.search, batch.labels)
     return measure(batch.screen.job, &batch.rows, batch.search.packed.centres, batch.labels, batch.squares)
+
+
+cdef Py_ssize_t settling_rows(const Matrix* data) noexcept nogil:
+    """For each cluster. A smaller sample would be learnt by heart, and on text leave most rows to a few centres."""
+    return max(16, min(data.columns // 64, 256))
 
 
 cdef void settle(Fit* fit, const Matrix* sample) noexcept nogil:
@@ -228,7 +232,7 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     work.urn_state = <uint64_t>(uniform(&work.fit.state) * 2.0 ** 53)
     open_urn(job, &work.urn, data, &work.urn_state)
     work.batching, work.counted, work.running = batching, counted_rows(data), Running(job, &work.fit.centres, masses)
-    work.settled = options.start != GIVEN and batching.init_size >= SETTLING_ROWS * options.k
+    work.settled = options.start != GIVEN and batching.init_size >= settling_rows(data) * options.k
     choose_start(&work)
     report(job, SEEDED, 0, 0, 0)
     model.outcome = Outcome(0, 0, False)
