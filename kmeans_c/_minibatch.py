@@ -32,8 +32,8 @@ class MiniBatchKMeans(CentreModel):
     ----------
     n_clusters : int, default=8
     init : {"k-means++", "random"}, array-like or callable, default="k-means++"
-        As for `KMeans`, but on a sample of `init_size` rows. If that has 16 rows for each cluster, a named start
-        is first fitted to it, briefly.
+        As for `KMeans`, but on a sample of `init_size` rows. If that has enough rows for each cluster (16,
+        rising to 256 with very many columns), a named start is first fitted to it, briefly.
     max_iter : int, default=100
         The most rows to draw in all, in multiples of the rows of X.
     batch_size : int, default=1024

@@ -22,12 +22,6 @@ cdef struct Centres:
     Py_ssize_t* nonzeros
 
 
-# What `finish_centre` gathers from a sparse centre's values.
-cdef struct Census:
-    Compensated norm
-    Py_ssize_t nonzeros
-
-
 # A pass over the columns that matter in one centre: all of them, or those in its support.
 cdef struct Walk:
     const uint64_t* support
@@ -89,15 +83,3 @@ cdef inline void add_exactly(double* total, double* error, double term) noexcept
     cdef double before = total[0], after = before + term, taken = after - before
     error[0] += (before - (after - taken)) + (term - taken)
     total[0] = after
-
-
-cdef inline void count_value(Census* census, double value) noexcept nogil:
-    add_exactly(&census.norm.sum, &census.norm.error, value * value)
-    census.nonzeros += value != 0
-
-
-cdef inline void finish_counted(Centres* centres, Py_ssize_t j, Census census) noexcept nogil:
-    """`finish_centre`, for a caller who has walked the centre anyway."""
-    centres.changed[j] = True
-    if centres.sparse:
-        centres.norms[j], centres.nonzeros[j] = census.norm, census.nonzeros

@@ -129,14 +129,14 @@ cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil:
 cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil:
     """It also finishes the centre."""
     cdef double* centre = centre_of(centres, j)
-    cdef Walk walk = walk_centre(centres, j)
-    cdef Census census = Census(Compensated(0, 0), 0)
     cdef Py_ssize_t column
-    while next_column(&walk, &column):
-        centre[column] *= factor
-        if walk.support != NULL:
-            count_value(&census, centre[column])
-    finish_counted(centres, j, census)
+    centres.changed[j] = True
+    if centres.sparse:
+        centres.nonzeros[j] = tiles.sparse_norm(
+            centre, centres.columns, support_of(centres, j), factor, <double*>&centres.norms[j])
+    elif factor != 1:
+        for column in range(centres.columns):
+            centre[column] *= factor
 
 
 cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
@@ -150,10 +150,4 @@ cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
 
 cdef void finish_centre(Centres* centres, Py_ssize_t j) noexcept nogil:
     """Must follow every change to a centre's values."""
-    cdef const double* centre = centre_of(centres, j)
-    cdef Walk walk = walk_centre(centres, j)
-    cdef Census census = Census(Compensated(0, 0), 0)
-    cdef Py_ssize_t column
-    while centres.sparse and next_column(&walk, &column):
-        count_value(&census, centre[column])
-    finish_counted(centres, j, census)
+    scale_centre(centres, j, 1)

@@ -2,9 +2,8 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 
-from kmeans_c._core.centres cimport Census, Centres, Compensated, Walk, add_exactly, centre_of, count_value
-from kmeans_c._core.centres cimport finish_centre, finish_counted, next_column, open_centres, support_column
-from kmeans_c._core.centres cimport walk_centre
+from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, finish_centre, next_column
+from kmeans_c._core.centres cimport open_centres, support_column, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
@@ -105,7 +104,6 @@ cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, doubl
     cdef const Compensated* totals = <const Compensated*>sums_of(tally_of(sums, 0, j))
     cdef double mean, goal, old, gap
     cdef Shift shift = Shift(0, 0, 0)
-    cdef Census census = Census(Compensated(0, 0), 0)
     cdef Walk walk = walk_centre(sums.centres, j)
     cdef Py_ssize_t column
     while next_column(&walk, &column):
@@ -126,9 +124,7 @@ cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, doubl
                 shift.after += (goal - mean) * (goal - mean)
             shift.moved += gap * gap
             centre[column] = goal
-        if sparse:
-            count_value(&census, goal)
-    finish_counted(sums.centres, j, census)
+    finish_centre(sums.centres, j)
     return shift
 
 

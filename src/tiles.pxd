@@ -53,6 +53,7 @@ cdef extern from "tiles.h" nogil:
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint64_t*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
+        ptrdiff_t (*sparse_norm)(double*, ptrdiff_t, const uint64_t*, double, double*) noexcept nogil
         void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil
         void (*to_directions)(const float*, ptrdiff_t, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil

@@ -226,4 +226,45 @@ static void mark_nonzeros(const double *values, ptrdiff_t count, uint64_t *bits)
     }
 }
 
+typedef struct {
+    doubles sums[STREAM_VECTORS], errors[STREAM_VECTORS];
+    longs nonzeros;
+} Census;
+
+INLINE void count_eight(double *values, double factor, Census *census) {
+    UNROLLED for (int v = 0; v < STREAM_VECTORS; v++, values += WIDE_LANES) {
+        const doubles value = load_doubles(values) * factor, square = value * value;
+        const doubles before = census->sums[v], after = census->sums[v] = before + square;
+        if (factor != 1) store_doubles(values, value);
+        census->errors[v] += LOST(before, square, after);
+        census->nonzeros -= value != 0;
+    }
+}
+
+/* For values that are zero outside `support`: multiplies them by `factor`, unless that is 1. Returns how many are not
+ * zero then, and in `norm` the sum of their squares and what rounding took from it. */
+static ptrdiff_t sparse_norm(double *values, ptrdiff_t count, const uint64_t *support, double factor, double norm[2]) {
+    const ptrdiff_t whole = count - count % STREAMS;
+    Census census = {{{0}}, {{0}}, {0}};
+    for (ptrdiff_t first = 0; first < whole; first += 64) {
+        uint64_t eights = support[first / 64];
+        UNROLLED for (int shift = 4; shift; shift /= 2) eights |= eights >> shift;
+        eights &= 0x0101010101010101u >> (whole - first < 64 ? 64 - (whole - first) : 0);
+        for (; eights; eights &= eights - 1) count_eight(values + first + __builtin_ctzll(eights), factor, &census);
+    }
+    double rest[STREAMS] = {0}, sum = 0, error = 0;
+    memcpy(rest, values + whole, (count - whole) * sizeof *rest);
+    count_eight(rest, factor, &census);
+    if (factor != 1) memcpy(values + whole, rest, (count - whole) * sizeof *rest);
+    ptrdiff_t nonzeros = 0;
+    UNROLLED for (int i = 0; i < STREAMS; i++) {
+        const double before = sum, term = census.sums[i / WIDE_LANES][i % WIDE_LANES];
+        sum += term;
+        error += LOST(before, term, sum) + census.errors[i / WIDE_LANES][i % WIDE_LANES];
+        nonzeros += i < WIDE_LANES ? census.nonzeros[i % WIDE_LANES] : 0;
+    }
+    norm[0] = sum, norm[1] = error;
+    return nonzeros;
+}
+
 #endif

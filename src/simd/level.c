@@ -19,6 +19,7 @@
         .accumulate = accumulate,                 \
         .accumulate_sparse = accumulate_sparse,   \
         .mark_nonzeros = mark_nonzeros,           \
+        .sparse_norm = sparse_norm,               \
         .offset = offset,                         \
         .to_directions = to_directions,           \
         .clamp_length = clamp_length,             \

@@ -75,6 +75,7 @@ typedef struct {
     double (*accumulate_sparse)(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
                                 double *totals, uint64_t *support);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
+    ptrdiff_t (*sparse_norm)(double *values, ptrdiff_t count, const uint64_t *support, double factor, double norm[2]);
 
     /* narrow.h */
     void (*offset)(const void *values, ValueType type, ptrdiff_t count, const Frame *frame, float *out);
