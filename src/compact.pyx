@@ -9,7 +9,7 @@ from kmeans_c._core.rows cimport stored_at
 
 cdef void renumber(Job* job, Compact* compact, Py_ssize_t all_columns, int32_t* indices,
                    Py_ssize_t stored) noexcept nogil:
-    """The columns keep their order, and so does every sum over them."""
+    """The columns keep their order."""
     cdef void* mark = job.allocations
     cdef uint8_t* seen = <uint8_t*>allocate(job, all_columns, 1)
     cdef int32_t* numbers = <int32_t*>allocate(job, all_columns, sizeof(int32_t))
