@@ -28,7 +28,7 @@ def stream_row(figures: Figures) -> dict[str, str]:
 
 
 def cosine_row(figures: Figures) -> dict[str, str]:
-    plain, cosine = figures["kmeans-c"]["steps"], figures["kmeans-c cosine"]["steps"]
+    plain, cosine = figures["kmeans-c"]["kmeans-c"], figures["kmeans-c"]["kmeans-c cosine"]
     return {"Euclidean": duration(plain), "Cosine": duration(cosine), "Change": f"{cosine / plain - 1:+.0%}"}
 
 
@@ -43,8 +43,7 @@ def main() -> None:
         if part == "stream":
             print_table("partial_fit", measure_all("stream", SEEDERS, workloads, options), stream_row)
         elif part == "cosine":
-            results = measure_all("unit steps", ["kmeans-c", "kmeans-c cosine"], workloads, options)
-            print_table("25 Lloyd steps", results, cosine_row)
+            print_table("Cosine", measure_all("metrics", ["kmeans-c"], workloads, options), cosine_row)
         else:
             results = measure_all("fits", [f"{library} {part}" for library in SEEDERS], workloads, options)
             print_table(part, results, partial(member_row, part))

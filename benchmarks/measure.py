@@ -81,9 +81,15 @@ def measure_steps(library: str, X: Any, k: int, threads: int, seconds: float) ->
     return figures | {"inertia": inertia(X, model.centres, model.labels)}
 
 
-def unit_rows(X: Any) -> Any:
-    """On these, both metrics solve nearly the same problem. Sparse inputs have unit rows already."""
-    return X if sparse.issparse(X) else X / np.linalg.norm(X, axis=1, keepdims=True).clip(1e-30)
+def measure_metrics(X: Any, k: int, threads: int, seconds: float) -> dict[str, float]:
+    """The two take turns, as the machine's speed drifts by more than they differ."""
+    # On unit rows, both solve nearly the same problem. Sparse inputs have unit rows already.
+    X = X if sparse.issparse(X) else X / np.linalg.norm(X, axis=1, keepdims=True).clip(1e-30)
+    start, times = starting_rows(X, k), {"kmeans-c": list[float](), "kmeans-c cosine": list[float]()}
+    while len(times["kmeans-c"]) < 5 or sum(times["kmeans-c"]) < seconds:
+        for name, runs in times.items():
+            runs.append(timed(partial(FITTERS[name], X, start, threads))[0])
+    return {name: min(runs) for name, runs in times.items()}
 
 
 def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
@@ -170,8 +176,8 @@ def main(task: str, library: str, workload: str, threads: str, seconds: str) -> 
         figures = measure_seeding(library, X, k, 4 * float(seconds))
     elif task == "fits":
         figures = measure_fits(library, X, k, float(seconds))
-    elif task == "unit steps":
-        figures = measure_steps(library, unit_rows(X), k, int(threads), float(seconds))
+    elif task == "metrics":
+        figures = measure_metrics(X, k, int(threads), float(seconds))
     elif task == "scores":
         figures = measure_scores(library, X, k, float(seconds))
     elif task == "selection":

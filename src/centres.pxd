@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint64_t
 
 from kmeans_c._core.job cimport Job
-from kmeans_c._core.rows cimport Matrix, Row
+from kmeans_c._core.rows cimport Matrix, Row, Rows
 from kmeans_c._core.tiles cimport lowest_bit
 
 
@@ -36,6 +36,7 @@ cdef void view_centres(Job* job, Centres* centres, const Matrix* given, const Ma
 cdef void load_centres(Job* job, Centres* centres, const Matrix* given) noexcept nogil
 cdef void store_centres(Job* job, const Centres* centres, void* out, bint single) noexcept nogil
 cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil
+cdef void place_centres(Job* job, Centres* centres, const Rows* rows, const Py_ssize_t* chosen) noexcept nogil
 cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil
 cdef void round_centre(Centres* centres, Py_ssize_t j) noexcept nogil
 cdef void finish_centre(Centres* centres, Py_ssize_t j) noexcept nogil

@@ -126,6 +126,24 @@ cdef void place_centre(Centres* centres, Py_ssize_t j, Row row) noexcept nogil:
     finish_centre(centres, j)
 
 
+cdef struct Placing:
+    Centres* centres
+    const Rows* rows
+    const Py_ssize_t* chosen
+
+
+cdef void place_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
+    cdef Placing* placing = <Placing*>context
+    if placing.chosen[j] >= 0:
+        place_centre(placing.centres, j, read_row(placing.rows, placing.chosen[j], thread))
+
+
+cdef void place_centres(Job* job, Centres* centres, const Rows* rows, const Py_ssize_t* chosen) noexcept nogil:
+    """Puts each centre on its chosen row, unless that is negative."""
+    cdef Placing placing = Placing(centres, rows, chosen)
+    run_tasks(job, place_task, &placing, centres.count, 0.5 * centres.count * centres.columns)
+
+
 cdef void scale_centre(Centres* centres, Py_ssize_t j, double factor) noexcept nogil:
     """It also finishes the centre."""
     cdef double* centre = centre_of(centres, j)

@@ -1,8 +1,8 @@
 """Entry point: the means of given clusters, and how their rows spread about them. It trusts its arguments."""
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, open_centres, place_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, open_centres, place_centres
 from kmeans_c._core.centres cimport check_range, scale_centre, store_centres, walk_centre
 from kmeans_c._core.job cimport OK, Job, Scratch, Status, allocate, allocate_scratch, free_since, own
 from kmeans_c._core.means cimport move_to_means
@@ -27,13 +27,16 @@ cdef struct Work:
 
 cdef void start_on_members(Work* work) noexcept nogil:
     """A centre ignores a move within rounding, so the mean of identical rows is then exactly that row."""
-    cdef uint8_t* placed = <uint8_t*>allocate(work.job, work.centres.count, 1)
-    cdef Py_ssize_t i = 0, left = work.centres.count if placed != NULL else 0
+    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(work.job, work.centres.count, sizeof(Py_ssize_t))
+    if chosen == NULL:
+        return
+    cdef Py_ssize_t i = 0, left = work.centres.count
+    memset(chosen, -1, left * sizeof(Py_ssize_t))
     while left and i < work.rows.data.count:
-        if not placed[work.labels[i]] and weight_of(&work.rows, i) > 0:
-            place_centre(&work.centres, work.labels[i], read_row(&work.rows, i, 0))
-            placed[work.labels[i]], left = True, left - 1
+        if chosen[work.labels[i]] < 0 and weight_of(&work.rows, i) > 0:
+            chosen[work.labels[i]], left = i, left - 1
         i += 1
+    place_centres(work.job, &work.centres, &work.rows, chosen)
 
 
 cdef void find_means(Work* work, double* weights) noexcept nogil:

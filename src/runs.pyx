@@ -2,11 +2,11 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport load_centres, open_centres, place_centre, round_centre, store_centres
+from kmeans_c._core.centres cimport load_centres, open_centres, place_centres, round_centre, store_centres
 from kmeans_c._core.elkan cimport choose_group_size
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.lloyd cimport Outcome, open_iteration
-from kmeans_c._core.rows cimport Matrix, dense_matrix, open_rows, read_row
+from kmeans_c._core.rows cimport Matrix, dense_matrix, open_rows
 from kmeans_c._core.screen cimport Screen, open_screen
 from kmeans_c._core.seeding cimport default_trials, seed_greedily, seed_randomly
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64
@@ -66,10 +66,9 @@ cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept n
         seed_greedily(screen, k, default_trials(k), &fit.state, chosen)
     else:
         seed_randomly(screen, k, &fit.state, chosen)
-    for j in range(k if fit.job.status == OK else 0):
-        place_centre(&fit.centres, j, read_row(screen.rows, chosen[j], 0))
-        if fit.options.single and screen.rows.data.cosine:
-            round_centre(&fit.centres, j)
+    place_centres(fit.job, &fit.centres, screen.rows, chosen)
+    for j in range(k if fit.job.status == OK and fit.options.single and screen.rows.data.cosine else 0):
+        round_centre(&fit.centres, j)
     free_since(fit.job, mark)
 
 

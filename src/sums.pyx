@@ -160,12 +160,14 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
 
 
 cdef void apply_moves(Sums* sums) noexcept nogil:
-    cdef double cycles = 4 * pass_cycles(sums.rows) * count_moves(sums) / sums.rows.data.count
-    cdef Py_ssize_t turn
+    cdef Py_ssize_t turn, moves = count_moves(sums)
+    cdef double cycles = 4 * pass_cycles(sums.rows) * moves / sums.rows.data.count
+    # The system may first have to supply the sums' pages.
+    cdef double paging_cycles = 4.0 * min(moves, sums.centres.count) * sums.tally_bytes
     sums.shares = 1
     if worth_threads(sums.job, cycles) and sums.stripes < sums.job.threads:
         sums.shares = min(sums.centres.count, pieces(2 * sums.job.threads, sums.stripes))
-    sums.rounds = 1 + <Py_ssize_t>(cycles / ROUND_CYCLES)
+    sums.rounds = 1 + <Py_ssize_t>((cycles + paging_cycles) / ROUND_CYCLES)
     for turn in range(sums.rounds):
         sums.round = turn
         run_tasks(sums.job, move_task, sums, sums.stripes * sums.shares, cycles / sums.rounds)
