@@ -28,7 +28,7 @@ def stream_row(figures: Figures) -> dict[str, str]:
 
 
 def cosine_row(figures: Figures) -> dict[str, str]:
-    plain, cosine = figures["kmeans-c"]["kmeans-c"], figures["kmeans-c"]["kmeans-c cosine"]
+    plain, cosine = figures["kmeans-c"]["euclidean"], figures["kmeans-c"]["cosine"]
     return {"Euclidean": duration(plain), "Cosine": duration(cosine), "Change": f"{cosine / plain - 1:+.0%}"}
 
 

@@ -94,7 +94,7 @@ PEERS = {
     "sparsekmeans": sparsekmeans,
     "sparsekmeans elkan": partial(sparsekmeans, algorithm="ElkanKmeans"),
 }
-FITTERS: dict[str, Callable[..., Fit]] = OURS | PEERS | {"kmeans-c cosine": partial(kmeans_c, metric="cosine")}
+FITTERS: dict[str, Callable[..., Fit]] = OURS | PEERS
 SEEDERS = {"kmeans-c": "kmeans_c", "scikit-learn": "sklearn.cluster"}
 # Whole fits: the class, and its settings beyond the number of clusters and the seed.
 ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {

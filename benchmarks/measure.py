@@ -85,11 +85,11 @@ def measure_metrics(X: Any, k: int, threads: int, seconds: float) -> dict[str, f
     """The two take turns, as the machine's speed drifts by more than they differ."""
     # On unit rows, both solve nearly the same problem. Sparse inputs have unit rows already.
     X = X if sparse.issparse(X) else X / np.linalg.norm(X, axis=1, keepdims=True).clip(1e-30)
-    start, times = starting_rows(X, k), {"kmeans-c": list[float](), "kmeans-c cosine": list[float]()}
-    while len(times["kmeans-c"]) < 5 or sum(times["kmeans-c"]) < seconds:
-        for name, runs in times.items():
-            runs.append(timed(partial(FITTERS[name], X, start, threads))[0])
-    return {name: min(runs) for name, runs in times.items()}
+    start, times = starting_rows(X, k), {"euclidean": list[float](), "cosine": list[float]()}
+    while len(times["cosine"]) < 5 or sum(times["euclidean"]) < seconds:
+        for metric, runs in times.items():
+            runs.append(timed(partial(FITTERS["kmeans-c"], X, start, threads, metric=metric))[0])
+    return {metric: min(runs) for metric, runs in times.items()}
 
 
 def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:

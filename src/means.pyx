@@ -117,13 +117,12 @@ cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, doubl
         gap = goal - old
         # A move within the mean's own rounding would make identical rows hop between twin centres.
         if fabs(gap) < 2 * DBL_EPSILON * fabs(old):
-            goal = old
-        else:
-            if sums.priced:
-                shift.before += (old - mean) * (old - mean)
-                shift.after += (goal - mean) * (goal - mean)
-            shift.moved += gap * gap
-            centre[column] = goal
+            continue
+        if sums.priced:
+            shift.before += (old - mean) * (old - mean)
+            shift.after += (goal - mean) * (goal - mean)
+        shift.moved += gap * gap
+        centre[column] = goal
     finish_centre(sums.centres, j)
     return shift
 

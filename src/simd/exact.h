@@ -150,7 +150,7 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
     scale_row(values, count, square == 0 ? 0 : 1 / sqrt(square), out);
 }
 
-INLINE void rows_to_unit(const double *const *rows, const ptrdiff_t count, ptrdiff_t columns, double *out) {
+INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
     for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, out += WIDE_LANES * columns) {
         doubles squares = all_doubles(1);
         UNROLLED for (int i = 0; i < WIDE_LANES; i++)
@@ -202,7 +202,7 @@ INLINE two add_to_columns(size_t first, size_t second, two terms, two *totals, u
     return (two){fabs(terms[0]), fabs(terms[1])};
 }
 
-/* The same for a sparse row. Each column's error lies beside its sum, and gets its bit in `support`. */
+/* `accumulate` for a sparse row. Each column's error lies beside its sum, and gets its bit in `support`. */
 static double accumulate_sparse(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
                                 double *totals, uint64_t *support) {
     two sizes = {0}, *pairs = (two *)totals;
