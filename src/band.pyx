@@ -60,7 +60,8 @@ cdef void open_band(Job* job, Band* band, const Rows* rows) noexcept nogil:
 
 cdef inline Row columns_of(const Band* band, Py_ssize_t slot) noexcept nogil:
     cdef Py_ssize_t length = length_of(&band.rows.data, band.first + slot)
-    return Row(NULL, read_columns(band.rows, start_of(&band.rows.data, band.first + slot), length, 0), length)
+    cdef int32_t* room = <int32_t*>own(band.rows.indices, 0)
+    return Row(NULL, read_columns(band.rows, start_of(&band.rows.data, band.first + slot), length, room), length)
 
 
 cdef void open_spans(Band* band) noexcept nogil:

@@ -2,7 +2,7 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.job cimport OK, Job, allocate, free_since
+from kmeans_c._core.job cimport OK, Job, allocate, free_since, own
 from kmeans_c._core.rows cimport Matrix, Rows, length_of, offset_of, open_rows, prefetch_row, read_columns, start_of
 from kmeans_c._core.rows cimport stored_at
 
@@ -32,6 +32,7 @@ cdef void compact_columns(Job* job, Compact* compact, const Matrix* data) noexce
     cdef Py_ssize_t i, length, stored = offset_of(data, data.count)
     cdef Rows rows
     open_rows(job, &rows, data)
+    cdef int32_t* room = <int32_t*>own(rows.indices, 0)
     cdef char* values = <char*>allocate(job, stored, rows.value_size)
     cdef int32_t* indices = <int32_t*>allocate(job, stored, sizeof(int32_t))
     cdef int32_t* offsets = <int32_t*>allocate(job, data.count + 1, sizeof(int32_t))
@@ -42,6 +43,6 @@ cdef void compact_columns(Job* job, Compact* compact, const Matrix* data) noexce
         prefetch_row(&rows, min(i + 2, data.count - 1))
         length = length_of(data, i)
         memcpy(values + offsets[i] * rows.value_size, stored_at(&rows, start_of(data, i)), length * rows.value_size)
-        memcpy(indices + offsets[i], read_columns(&rows, start_of(data, i), length, 0), length * sizeof(int32_t))
+        memcpy(indices + offsets[i], read_columns(&rows, start_of(data, i), length, room), length * sizeof(int32_t))
         offsets[i + 1] = <int32_t>(offsets[i] + length)
     renumber(job, compact, data.columns, indices, stored)

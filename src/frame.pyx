@@ -4,7 +4,7 @@ from libc.string cimport memset
 
 from kmeans_c._core.job cimport OK, Job, allocate
 from kmeans_c._core.reference cimport dense_distance
-from kmeans_c._core.rows cimport RUN_VALUES, Row, Rows, read_row
+from kmeans_c._core.rows cimport Row, Rows, read_row
 from kmeans_c._core.tiles cimport FLOAT32, INT8, INT16, UINT8, UINT16, Frame, tiles
 
 
@@ -57,18 +57,22 @@ cdef double trimmed_spread(const Rows* rows, double* origin) noexcept nogil:
     return spread
 
 
+cdef bint is_float32_scale(double scale) noexcept nogil:
+    return 1 / LARGEST_SCALE <= scale <= LARGEST_SCALE
+
+
 cdef bint suits_float32(const Rows* rows, Frame frame) noexcept nogil:
     cdef Py_ssize_t c
-    if rows.data.cosine or rows.data.type not in (FLOAT32, INT8, UINT8, INT16, UINT16):
+    if rows.data.sparse or rows.data.cosine or rows.data.type not in (FLOAT32, INT8, UINT8, INT16, UINT16):
         return False
-    for c in range(0 if rows.data.sparse else rows.data.columns):
+    for c in range(rows.data.columns):
         if not fabs(frame.origins[c]) < LARGEST_ORIGIN:
             return False
-    return 1 / LARGEST_SCALE <= frame.scale <= LARGEST_SCALE
+    return is_float32_scale(frame.scale)
 
 
 cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
-    cdef Py_ssize_t i, columns = rows.data.columns, length = RUN_VALUES if rows.data.sparse else rows.run * columns
+    cdef Py_ssize_t i, columns = rows.data.columns, length = 0 if rows.data.sparse else rows.run * columns
     cdef Frame frame = Frame(<double*>allocate(job, length, sizeof(double)), NULL, 1)
     if job.status != OK:
         return frame
@@ -78,7 +82,7 @@ cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
         frexp(spread, &exponent)
     # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
     frame.scale = ldexp(1, min(-exponent // 2, 400))
-    for i in range(columns, 0 if rows.data.sparse else length):
+    for i in range(columns, length):
         frame.origins[i] = frame.origins[i - columns]
     if suits_float32(rows, frame):
         frame.single_origins = <float*>allocate(job, length, sizeof(float))

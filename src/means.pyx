@@ -1,15 +1,14 @@
 """New centres from the sums, and rows for empty clusters."""
-from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, sqrt
 
-from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, finish_centre, next_column
-from kmeans_c._core.centres cimport open_centres, support_column, walk_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, support_column
+from kmeans_c._core.centres cimport support_of, walk_centre
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
-from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_sum, merged_tally, move_row, sums_of, tally_of
-from kmeans_c._core.sums cimport undo_drift
+from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_tally, move_row, tally_of, totals_of, undo_drift
 from kmeans_c._core.threads cimport run_tasks, stopped
+from kmeans_c._core.tiles cimport Aim, Products, Shift, Totals, tiles
 
 
 cdef Py_ssize_t farthest(const double* distances, Py_ssize_t count) noexcept nogil:
@@ -77,52 +76,24 @@ cdef struct Lengths:
     double mean, goal
 
 
+cdef Products products_of(const Sums* sums, Py_ssize_t j, double weight, bint with_centre) noexcept nogil:
+    cdef Totals totals = totals_of(sums, j)
+    return tiles.mean_products(&totals, 1 / weight, centre_of(sums.centres, j) if with_centre else NULL,
+                               walk_centre(sums.centres, j).support)
+
+
 cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double overshoot) noexcept nogil:
-    cdef const double* centre = centre_of(sums.centres, j)
-    cdef double mean, square = 0, product = 0, old_square = 0, unit = 1 / weight
-    cdef Walk walk = walk_centre(sums.centres, j)
-    cdef Py_ssize_t column
-    while next_column(&walk, &column):
-        mean = merged_sum(sums, j, column) * unit
-        square += mean * mean
-        if overshoot:
-            product += mean * centre[column]
-            old_square += centre[column] * centre[column]
+    cdef Products products = products_of(sums, j, weight, overshoot != 0)
     # Rows that all point one way keep their digits.
-    cdef double length = 1 if fabs(square - 1) < 1e-15 else sqrt(square)
-    return Lengths(length, sqrt(
-        (1 + overshoot) * (1 + overshoot - 2 * overshoot * product / length) + overshoot * overshoot * old_square))
+    cdef double length = 1 if fabs(products.mean - 1) < 1e-15 else sqrt(products.mean)
+    return Lengths(length, sqrt((1 + overshoot) * (1 + overshoot - 2 * overshoot * products.both / length)
+                                + overshoot * overshoot * products.centre))
 
 
-cdef struct Shift:
-    double moved, before, after  # squared: of the centre, and if the sums are priced, from the mean to it
-
-
-cdef inline Shift move_centre(const Sums* sums, Py_ssize_t j, double mass, double overshoot, double shrink,
-                              bint sparse) noexcept nogil:
-    cdef double* centre = centre_of(sums.centres, j)
-    cdef const Compensated* totals = <const Compensated*>sums_of(tally_of(sums, 0, j))
-    cdef double mean, goal, old, gap
-    cdef Shift shift = Shift(0, 0, 0)
-    cdef Walk walk = walk_centre(sums.centres, j)
-    cdef Py_ssize_t column
-    while next_column(&walk, &column):
-        old = centre[column]
-        goal = mean = (totals[column].sum + totals[column].error if sparse else merged_sum(sums, j, column)) / mass
-        if overshoot:
-            # A sparse centre would forget a column that landed on zero.
-            goal = (mean + overshoot * (mean - old)) * shrink or mean * DBL_EPSILON
-        if sums.single:
-            goal = <float>goal
-        gap = goal - old
-        # A move within the mean's own rounding would make identical rows hop between twin centres.
-        if fabs(gap) < 2 * DBL_EPSILON * fabs(old):
-            continue
-        if sums.priced:
-            shift.before += (old - mean) * (old - mean)
-            shift.after += (goal - mean) * (goal - mean)
-        shift.moved += gap * gap
-        centre[column] = goal
+cdef Shift move_centre(const Sums* sums, Py_ssize_t j, Aim aim) noexcept nogil:
+    cdef Totals totals = totals_of(sums, j)
+    cdef Shift shift = tiles.move_centre(&totals, &aim, centre_of(sums.centres, j),
+                                         support_of(sums.centres, j) if sums.centres.sparse else NULL)
     finish_centre(sums.centres, j)
     return shift
 
@@ -142,8 +113,7 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Py_ssize_t stripe
     # Unit rows that cancel out have no direction, so any centre serves them alike.
     if not lengths.mean < 1e-100:
-        shift = (move_centre(&sums, j, mass, overshoot, 1 / lengths.goal, True) if sums.centres.sparse
-                 else move_centre(&sums, j, mass, overshoot, 1 / lengths.goal, False))
+        shift = move_centre(&sums, j, Aim(mass, overshoot, 1 / lengths.goal, sums.single))
     sums.shifts[j], sums.masses[j] = shift.moved, mass
     sums.gains[j], sums.lags[j] = mass * shift.before, mass * shift.after if overshoot else 0
     tally_of(&sums, 0, j).error += mass * (shift.after - shift.before)
@@ -173,16 +143,10 @@ cdef double update_means(Sums* sums) noexcept nogil:
 
 cdef double error_less_norms(const Sums* sums, Py_ssize_t j) noexcept nogil:
     """A cluster's inertia, less the weighted sum of its rows' squared lengths."""
-    cdef const double* centre = centre_of(sums.centres, j)
     cdef Tally tally = merged_tally(sums, j)
     cdef double weight = tally.weight.sum + tally.weight.error
-    cdef Compensated total = Compensated(0, 0)
-    cdef Walk walk = walk_centre(sums.centres, j)
-    cdef Py_ssize_t column
-    while next_column(&walk, &column):
-        add_exactly(&total.sum, &total.error,
-                    centre[column] * (weight * centre[column] - 2 * merged_sum(sums, j, column)))
-    return total.sum + total.error
+    cdef Products products = products_of(sums, j, weight, True)
+    return weight * (products.centre - 2 * products.both)
 
 
 cdef void average_centres(const Centres* centres, const double* shares, Centres* overall) noexcept nogil:

@@ -6,11 +6,11 @@ from libc.string cimport memset
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, check_range, drop_column, next_column, walk_centre
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
-from kmeans_c._core.rows cimport Rows, length_of, offset_of, read_columns, start_of
+from kmeans_c._core.rows cimport Rows, length_of, read_columns, read_values, start_of, stored_at
 from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, OVERREAD, PANEL, Narrow, Ranking, SparseRow, padded, pieces
-from kmeans_c._core.tiles cimport tiles
+from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, FLOAT32, OVERREAD, PANEL, Narrow, Ranking, Reading, SparseRow
+from kmeans_c._core.tiles cimport padded, pieces, tiles
 
 
 cdef enum:
@@ -101,21 +101,28 @@ cdef void pack(Packed* packed) noexcept nogil:
 
 cdef inline void take_dots(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count, int first,
                            int k, const Narrow* dots) noexcept nogil:
-    cdef Rows rows = packed.screen.rows[0]
-    cdef const float* values = <const float*>block.narrow.words
-    cdef Py_ssize_t i, index, start, length, base = offset_of(&rows.data, block.first)
+    cdef const Screen* screen = packed.screen
+    cdef Rows rows = screen.rows[0]
+    cdef Reading reading = Reading(screen.in_place and rows.data.type == FLOAT32, rows.data.cosine, screen.frame.scale)
+    cdef bint converted = rows.data.wide_indices or not screen.in_place
+    cdef Py_ssize_t i, start, length, taken = 0, filled = 0
     cdef SparseRow panel[PANEL]
     for i in range(count):
-        index = block.first + ids[i]
-        start, length = start_of(&rows.data, index), length_of(&rows.data, index)
-        panel[i] = SparseRow(values + (offset_of(&rows.data, index) - base),
-                             read_columns(&rows, start, length, block.thread), length,
-                             0 if rows.data.wide_indices else min(AHEAD, rows.data.stored - start - length))
-        # The next row's converted columns would take these ones' place.
+        start, length = start_of(&rows.data, block.first + ids[i]), length_of(&rows.data, block.first + ids[i])
+        panel[i] = SparseRow(stored_at(&rows, start), <const int32_t*>rows.data.indices + start, length,
+                             min(AHEAD, rows.data.stored - start - length))
+        if not converted:
+            continue
+        if filled + length > rows.room:
+            tiles.narrow_dots(panel + taken, i - taken, &reading, &packed.narrow, first, k, dots, taken)
+            taken, filled = i, 0
+        if not screen.in_place:
+            panel[i].values = read_values(&rows, start, length, <double*>own(rows.values, block.thread) + filled)
         if rows.data.wide_indices:
-            tiles.narrow_dots(&panel[i], 1, &packed.narrow, first, k, dots, i)
-    if not rows.data.wide_indices:
-        tiles.narrow_dots(panel, count, &packed.narrow, first, k, dots, 0)
+            panel[i].columns = read_columns(&rows, start, length, <int32_t*>own(rows.indices, block.thread) + filled)
+            panel[i].ahead = 0
+        filled += length
+    tiles.narrow_dots(panel + taken, count - taken, &reading, &packed.narrow, first, k, dots, taken)
 
 
 cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count,

@@ -144,7 +144,7 @@ cdef bint search_subset(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     # The subset's narrow copy takes the iteration's place, and the screen's too if half of it would not fit.
     cdef double copy_bytes = fit.options.copy_bytes
     cdef double spare_bytes = 44.0 * (fit.rows.data.count - 2 * plan.subset_rows)
-    if plan.subset_rows * fit.rows.mean_length * (2 if fit.rows.data.sparse else 1) <= spare_bytes:
+    if fit.rows.data.sparse or plan.subset_rows * fit.rows.mean_length <= spare_bytes:
         make_room(fit)
         copy_bytes = min(copy_bytes, spare_bytes)
     else:

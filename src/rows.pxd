@@ -32,6 +32,7 @@ cdef struct Rows:
     Py_ssize_t run  # adjacent dense rows that `read_run` can serve
     Py_ssize_t group  # rows that `read_group` can serve
     Py_ssize_t block_rows, blocks
+    Py_ssize_t room  # values that each thread's scratch holds
     Scratch values, indices
 
 
@@ -94,14 +95,14 @@ cdef inline const double* read_values(const Rows* rows, Py_ssize_t start, Py_ssi
 
 
 cdef inline const int32_t* read_columns(const Rows* rows, Py_ssize_t start, Py_ssize_t count,
-                                        int thread) noexcept nogil:
+                                        int32_t* room) noexcept nogil:
+    """Likewise for stored indices, as int32."""
     if not rows.data.wide_indices:
         return <const int32_t*>rows.data.indices + start
-    cdef int32_t* columns = <int32_t*>own(rows.indices, thread)
     cdef Py_ssize_t i
     for i in range(count):
-        columns[i] = <int32_t>(<const int64_t*>rows.data.indices)[start + i]
-    return columns
+        room[i] = <int32_t>(<const int64_t*>rows.data.indices)[start + i]
+    return room
 
 
 cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
@@ -113,7 +114,7 @@ cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcep
         values = room
     if not rows.data.sparse:
         return Row(values, NULL, length)
-    return Row(values, read_columns(rows, start, length, thread), length)
+    return Row(values, read_columns(rows, start, length, <int32_t*>own(rows.indices, thread)), length)
 
 
 cdef inline void read_group(const Rows* rows, const Py_ssize_t* indices, Py_ssize_t count, Row* group,

@@ -62,12 +62,12 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     if data.sparse and (converted or data.wide_indices):
         for i in range(data.count):
             longest = max(longest, length_of(data, i))
-    rows.values = Scratch(NULL, 0)
+    rows.room = max(longest, RUN_VALUES) if data.sparse else rows.run * data.columns
+    rows.values = rows.indices = Scratch(NULL, 0)
     if converted:
-        rows.values = allocate_scratch(
-            job, max(longest, RUN_VALUES) if data.sparse else rows.run * data.columns, sizeof(double))
+        rows.values = allocate_scratch(job, rows.room, sizeof(double))
     if data.sparse and data.wide_indices:
-        rows.indices = allocate_scratch(job, longest, sizeof(int32_t))
+        rows.indices = allocate_scratch(job, rows.room, sizeof(int32_t))
 
 
 cdef const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* room) noexcept nogil:

@@ -1,12 +1,12 @@
 """Narrow rows, and the copy that a fit keeps of them."""
 from libc.stdint cimport int32_t, uint8_t
 
-from kmeans_c._core.frame cimport choose_frame
+from kmeans_c._core.frame cimport choose_frame, is_float32_scale
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
-from kmeans_c._core.rows cimport RUN_VALUES, Matrix, Row, Rows, block_size, offset_of, prefetch_row
-from kmeans_c._core.rows cimport prefetch_run, read_row, read_run, read_values, rows_ahead, start_of, stored_at
-from kmeans_c._core.rows cimport stored_values
-from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, FEW_COLUMNS, FLOAT64, OVERREAD, Narrow, padded, pieces, tiles
+from kmeans_c._core.rows cimport Matrix, Rows, block_size, prefetch_row, prefetch_run, read_run, rows_ahead, start_of
+from kmeans_c._core.rows cimport stored_at, stored_values
+from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, DOTS, FEW_COLUMNS, FLOAT32, FLOAT64, OVERREAD, Narrow, padded
+from kmeans_c._core.tiles cimport pieces, tiles
 
 
 cdef enum:
@@ -16,8 +16,7 @@ cdef enum:
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
     cdef Py_ssize_t columns = rows.data.columns, words = pieces(columns, 2)
     if rows.data.sparse:
-        # The stored values are narrowed as one long column.
-        return Narrow(COORDINATES, 1, 1, NULL, NULL, NULL)
+        return Narrow(DOTS, 0, 0, NULL, NULL, NULL)
     if columns < FEW_COLUMNS:
         return Narrow(COORDINATES, columns, columns, NULL, NULL, NULL)
     # Long rows start on a cache line, where the padding costs little.
@@ -25,9 +24,7 @@ cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
 
 
 cdef inline Py_ssize_t words_before(const Screen* screen, Py_ssize_t block) noexcept nogil:
-    cdef const Matrix* data = &screen.rows.data
-    cdef Py_ssize_t first = min(block * screen.rows.block_rows, data.count)
-    return offset_of(data, first) if data.sparse else first * screen.copy.stride
+    return min(block * screen.rows.block_rows, screen.rows.data.count) * screen.copy.stride
 
 
 cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
@@ -37,9 +34,8 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
     screen.rows = rows
     screen.copy = narrow_form(rows)
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
-    cdef Py_ssize_t stored_size = rows.value_size + (4 if rows.data.sparse else 0)
     # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
-    copy_bytes = min(copy_bytes, max(stored_values(&rows.data) * stored_size / 2 + 16.0 * rows.data.count, SMALL_COPY))
+    copy_bytes = min(copy_bytes, max((rows.mean_length * rows.value_size / 2 + 16) * rows.data.count, SMALL_COPY))
     screen.copied_blocks = 0
     for block in range(rows.blocks):
         if 4.0 * (words_before(screen, block + 1) + (block + 1) * block_lengths) < copy_bytes:
@@ -59,7 +55,10 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
     screen.job, screen.frame = job, choose_frame(job, rows)
-    screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
+    if rows.data.sparse:
+        screen.in_place = rows.data.type == FLOAT64 or rows.data.type == FLOAT32 and is_float32_scale(screen.frame.scale)
+    else:
+        screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
     screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
 
@@ -117,58 +116,18 @@ cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_
         first += count
 
 
-cdef void offset_stored(const Screen* screen, Py_ssize_t start, Py_ssize_t count, float* out,
-                        int thread) noexcept nogil:
-    """For any number of adjacent sparse values."""
-    cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t piece, done, size
-    for piece in range(pieces(count, RUN_VALUES)):
-        done = piece * RUN_VALUES
-        size = min(RUN_VALUES, count - done)
-        if screen.in_place:
-            tiles.offset(stored_at(rows, start + done), rows.data.type, size, &screen.frame, out + done)
-        else:
-            tiles.offset(read_values(rows, start + done, size, <double*>own(rows.values, thread)), FLOAT64, size,
-                         &screen.frame, out + done)
-
-
-cdef void narrow_sparse(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    cdef const Rows* rows = screen.rows
-    cdef Py_ssize_t i, piece, done, at = offset_of(&rows.data, block.first + first)
-    cdef float* out = <float*>block.narrow.words + (at - offset_of(&rows.data, block.first))
-    cdef Row row
-    if not rows.data.cosine and rows.data.picks == NULL:
-        offset_stored(screen, at, offset_of(&rows.data, block.first + end) - at, out, block.thread)
-        return
-    for i in range(block.first + first, block.first + end):
-        prefetch_row(rows, min(i + 2, rows.data.count - 1))
-        row = read_row(rows, i, block.thread)
-        for piece in range(pieces(row.length, RUN_VALUES)):
-            done = piece * RUN_VALUES
-            tiles.offset(row.values + done, FLOAT64, min(RUN_VALUES, row.length - done), &screen.frame, out + done)
-        out += row.length
-
-
-cdef inline void narrow_range(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    """Narrows the rows with ids from `first` to `end`, a run at a time."""
-    if screen.rows.data.sparse:
-        narrow_sparse(screen, block, first, end)
-    else:
-        narrow_dense(screen, block, first, end)
-
-
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil:
-    """Makes sure that the rows named are narrowed, which they must be before they are screened."""
+    """Makes sure that the rows named are narrowed, which dense ones must be before they are screened."""
     cdef Py_ssize_t i, ahead
-    if block.whole:
+    if block.whole or block.narrow.kind == DOTS:
         return
     if 2 * count < block.count:
         ahead = rows_ahead(screen.rows)
         for i in range(count):
             prefetch_row(screen.rows, block.first + ids[min(i + ahead, count - 1)])
-            narrow_range(screen, block, ids[i], ids[i] + 1)
+            narrow_dense(screen, block, ids[i], ids[i] + 1)
         return
-    narrow_range(screen, block, 0, block.count)
+    narrow_dense(screen, block, 0, block.count)
     block.whole = True
     if block.index < screen.copied_blocks:
         screen.copied[block.index] = True

@@ -1,15 +1,16 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from kmeans_c._core.centres cimport Centres, Compensated, add_exactly
 from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Rows
+from kmeans_c._core.tiles cimport Totals
 
 
 cdef enum:
     TALLY_BYTES = 64  # room for the struct, such that its sums start on a cache line
 
 
-# One cluster within one stripe of rows. Its sums follow it in memory, then their rounding errors.
+# One cluster within one stripe of rows. Its sums follow it in memory, as in `Totals`.
 cdef struct Tally:
     Py_ssize_t count  # rows of positive weight
     bint touched
@@ -30,7 +31,7 @@ cdef struct Sums:
     bint single  # whether centres are rounded to float32
     Py_ssize_t stripes, shares, rounds, round
     char* tallies
-    Py_ssize_t tally_bytes, errors_at
+    Py_ssize_t tally_bytes, errors_at, marks_at
     int32_t* counted  # each row's cluster, once the listed moves are applied
     Move* moves  # listed at the start of each block
     Py_ssize_t* move_counts
@@ -59,6 +60,15 @@ cdef inline Tally* tally_of(const Sums* sums, Py_ssize_t stripe, Py_ssize_t j) n
 
 cdef inline double* sums_of(const Tally* tally) noexcept nogil:
     return <double*>(<char*>tally + TALLY_BYTES)
+
+
+cdef inline Totals totals_of(const Sums* sums, Py_ssize_t j) noexcept nogil:
+    cdef const Tally* tally = tally_of(sums, 0, j)
+    cdef uint8_t* marks = NULL
+    if sums.centres.sparse:
+        marks = <uint8_t*>tally + sums.marks_at
+    return Totals(sums_of(tally), sums.centres.columns, sums.errors_at, sums.stripes,
+                  sums.centres.count * sums.tally_bytes // sizeof(double), marks)
 
 
 cdef inline Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil:

@@ -4,10 +4,10 @@ The rows are cut into stripes by their shape alone, and each cluster's sum withi
 task, in row order. So the number of threads cannot change a bit.
 """
 from libc.math cimport fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Centres, add_exactly, centre_of, support_of
+from kmeans_c._core.centres cimport Centres, add_exactly, centre_of
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_group
@@ -21,6 +21,7 @@ cdef enum:
     MOST_STRIPES = 32
     ROWS_PER_TALLY = 256  # and one for each column, so that merging the stripes stays cheap beside a step
     QUEUE = 64
+    CACHED_BYTES = 1 << 22  # sparse sums past this size are worth asking for
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
@@ -31,7 +32,7 @@ cdef double ROUND_CYCLES = 4e8
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil:
     cdef Py_ssize_t k = centres.count, slots = rows.blocks * rows.block_rows
     sums.job, sums.rows, sums.centres, sums.single = job, rows, centres, single
-    # Sparse centres have one record of their support, so one task must own each.
+    # Merging stripes of sparse sums would cost more than adding the rows.
     sums.stripes = 1
     if not centres.sparse:
         sums.stripes = rows.data.count // k // (ROWS_PER_TALLY + centres.columns)
@@ -39,7 +40,8 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     cdef Py_ssize_t width = padded(centres.columns, 8 if centres.columns > 4 else 4)
     # A sparse row touches scattered sums, so each has its error beside it.
     sums.errors_at = 1 if centres.sparse else width
-    sums.tally_bytes = TALLY_BYTES + 2 * width * sizeof(double)
+    sums.marks_at = TALLY_BYTES + 2 * width * sizeof(double)
+    sums.tally_bytes = sums.marks_at + (padded(pieces(width, 8), 64) if centres.sparse else 0)
     sums.tallies = <char*>allocate(job, sums.stripes * k, sums.tally_bytes)
     sums.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
     sums.moves = <Move*>allocate(job, slots, sizeof(Move))
@@ -86,7 +88,10 @@ cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row*
     if sums.centres.sparse:
         for i in range(row.length if sums.priced else 0):
             prefetch_line(centre_of(sums.centres, j) + row.columns[i])
-        size = tiles.accumulate_sparse(row.values, row.columns, row.length, weight, values, support_of(sums.centres, j))
+        for i in range(row.length if sums.centres.count * sums.tally_bytes > CACHED_BYTES else 0):
+            prefetch_line(values + 2 * <Py_ssize_t>row.columns[i])
+        size = tiles.accumulate_sparse(
+            row.values, row.columns, row.length, weight, values, <uint8_t*>tally + sums.marks_at)
     else:
         if row.length >= FEW_COLUMNS:
             done = row.length - row.length % FEW_COLUMNS

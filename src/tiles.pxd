@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "tiles.h" nogil:
@@ -30,15 +30,34 @@ cdef extern from "tiles.h" nogil:
         float* slacks
 
     ctypedef struct SparseRow:
-        const float* values
+        const void* values
         const int32_t* columns
         ptrdiff_t length, ahead
+
+    ctypedef struct Reading:
+        bint single, cosine
+        double scale
 
     ctypedef struct Ranking:
         int32_t label[PANEL]
         float low[PANEL]
         float high[PANEL]
         float next[PANEL]
+
+    ctypedef struct Totals:
+        const double* sums
+        ptrdiff_t columns, errors_at, stripes, stripe_stride
+        uint8_t* marks
+
+    ctypedef struct Products:
+        double mean, both, centre
+
+    ctypedef struct Aim:
+        double mass, overshoot, shrink
+        bint single
+
+    ctypedef struct Shift:
+        double moved, before, after
 
     ctypedef struct Tiles:
         const char* name
@@ -51,13 +70,15 @@ cdef extern from "tiles.h" nogil:
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
-        double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint64_t*) noexcept nogil
+        double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint8_t*) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         ptrdiff_t (*sparse_norm)(double*, ptrdiff_t, const uint64_t*, double, double*) noexcept nogil
+        Products (*mean_products)(const Totals*, double, const double*, const uint64_t*) noexcept nogil
+        Shift (*move_centre)(const Totals*, const Aim*, double*, uint64_t*) noexcept nogil
         void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil
         void (*to_directions)(const float*, ptrdiff_t, const Narrow*, ptrdiff_t) noexcept nogil
         float (*clamp_length)(double) noexcept nogil
-        void (*narrow_dots)(const SparseRow*, ptrdiff_t, const Narrow*, int, int, const Narrow*,
+        void (*narrow_dots)(const SparseRow*, ptrdiff_t, const Reading*, const Narrow*, int, int, const Narrow*,
                             ptrdiff_t) noexcept nogil
         uint32_t (*screen)(const Narrow*, const int32_t*, ptrdiff_t, const Narrow*, int, int, int32_t*,
                            float*, Ranking*) noexcept nogil

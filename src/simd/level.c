@@ -1,9 +1,11 @@
 /* One level's table. The build compiles this file once for each instruction set, named by LEVEL. */
 #include "exact.h"
+#include "means.h"
 #include "narrow.h"
 #include "scan.h"
 #include "screen.h"
 #include "sparse.h"
+#include "sums.h"
 #include "transform.h"
 
 #define DEFINE_LEVEL(level)                       \
@@ -20,6 +22,8 @@
         .accumulate_sparse = accumulate_sparse,   \
         .mark_nonzeros = mark_nonzeros,           \
         .sparse_norm = sparse_norm,               \
+        .mean_products = mean_products,           \
+        .move_centre = move_centre,               \
         .offset = offset,                         \
         .to_directions = to_directions,           \
         .clamp_length = clamp_length,             \

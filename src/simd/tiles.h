@@ -44,11 +44,18 @@ typedef struct {
 } Narrow;
 
 typedef struct {
-    const float *values;
+    const void *values;
     const int32_t *columns;
     ptrdiff_t length;
     ptrdiff_t ahead; /* further entries of `columns`, whose runs of the centres are asked for early */
 } SparseRow;
+
+/* How sparse rows are narrowed. */
+typedef struct {
+    int single; /* whether their values are float32, not float64; if so, `scale` must be a float32 too */
+    int cosine; /* whether they count as being of unit length */
+    double scale;
+} Reading;
 
 /* For each row of a panel: the best centre, and bounds on scaled squared distances. */
 typedef struct {
@@ -57,6 +64,31 @@ typedef struct {
     float high[PANEL]; /* at least the distance to `label` */
     float next[PANEL]; /* at most the distance to any other centre */
 } Ranking;
+
+/* One cluster's compensated sums. Dense ones may come in several stripes. */
+typedef struct {
+    const double *sums;
+    ptrdiff_t columns;
+    ptrdiff_t errors_at; /* from a sum to its error: 1 for sparse rows, whose columns take two places each */
+    ptrdiff_t stripes, stripe_stride;
+    uint8_t *marks; /* sparse only: for each eight columns, 1 if their sums may not be zero */
+} Totals;
+
+/* The dot products of a mean and a centre, each with itself and with the other. */
+typedef struct {
+    double mean, both, centre;
+} Products;
+
+/* A centre goes to `shrink` times the point `overshoot` of the way past the totals over `mass`. */
+typedef struct {
+    double mass, overshoot, shrink;
+    int single; /* whether that is rounded to float32 */
+} Aim;
+
+/* Squared: the move of a centre, and its distances from the mean. */
+typedef struct {
+    double moved, before, after;
+} Shift;
 
 typedef struct {
     const char *name;
@@ -70,12 +102,16 @@ typedef struct {
     double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
+
+    /* sums.h and means.h: likewise */
     double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
                          double *errors);
     double (*accumulate_sparse)(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
-                                double *totals, uint64_t *support);
+                                double *totals, uint8_t *marks);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
     ptrdiff_t (*sparse_norm)(double *values, ptrdiff_t count, const uint64_t *support, double factor, double norm[2]);
+    Products (*mean_products)(const Totals *totals, double unit, const double *centre, const uint64_t *support);
+    Shift (*move_centre)(const Totals *totals, const Aim *aim, double *centre, uint64_t *support);
 
     /* narrow.h */
     void (*offset)(const void *values, ValueType type, ptrdiff_t count, const Frame *frame, float *out);
@@ -83,8 +119,8 @@ typedef struct {
     float (*clamp_length)(double scaled);
 
     /* sparse.h */
-    void (*narrow_dots)(const SparseRow *rows, ptrdiff_t count, const Narrow *centres, int first, int k,
-                        const Narrow *out, ptrdiff_t slot);
+    void (*narrow_dots)(const SparseRow *rows, ptrdiff_t count, const Reading *reading, const Narrow *centres,
+                        int first, int k, const Narrow *out, ptrdiff_t slot);
 
     /* screen.h */
     uint32_t (*screen)(const Narrow *rows, const int32_t *ids, ptrdiff_t count,

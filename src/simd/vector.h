@@ -1,4 +1,4 @@
-/* Vector types, and the few operations that need an intrinsic. No other tile knows the CPU. */
+/* Vector types, and the few operations that need an intrinsic. No tile but this and gather.h knows the CPU. */
 #ifndef KMEANS_C_VECTOR_H
 #define KMEANS_C_VECTOR_H
 
@@ -233,6 +233,52 @@ INLINE ptrdiff_t widen_halves(const uint16_t *halves, ptrdiff_t count, double *o
     (void)halves, (void)count, (void)out;
 #endif
     return done;
+}
+
+/* The first `count` lanes, and zeros for the rest. */
+INLINE doubles load_first(const double *from, ptrdiff_t count) {
+    if (count >= WIDE_LANES) return load_doubles(from);
+#if LANES == 16
+    return _mm512_maskz_loadu_pd((__mmask8)((1 << (count < 0 ? 0 : count)) - 1), from);
+#else
+    doubles v = {0};
+    UNROLLED for (int lane = 0; lane < WIDE_LANES - 1; lane++)
+        if (lane < count) v[lane] = from[lane];
+    return v;
+#endif
+}
+
+INLINE void store_first(double *to, doubles v, ptrdiff_t count) {
+    if (count >= WIDE_LANES) {
+        store_doubles(to, v);
+        return;
+    }
+#if LANES == 16
+    _mm512_mask_storeu_pd(to, (__mmask8)((1 << count) - 1), v);
+#else
+    UNROLLED for (int lane = 0; lane < WIDE_LANES - 1; lane++)
+        if (lane < count) to[lane] = v[lane];
+#endif
+}
+
+INLINE doubles round_to_floats(doubles v) {
+#ifdef X86
+    return X86(cvtps_pd)(X86(cvtpd_ps)(v));
+#else
+    return vcvt_f64_f32(vcvt_f32_f64(v));
+#endif
+}
+
+/* The sum of each two adjacent lanes: those of a, then those of b. */
+INLINE doubles add_neighbours(doubles a, doubles b) {
+#if LANES == 16
+    const longs even = {0, 2, 4, 6, 8, 10, 12, 14};
+    return _mm512_permutex2var_pd(a, (__m512i)even, b) + _mm512_permutex2var_pd(a, (__m512i)(even + 1), b);
+#elif LANES == 8
+    return _mm256_permute4x64_pd(_mm256_unpacklo_pd(a, b) + _mm256_unpackhi_pd(a, b), 0xd8);
+#else
+    return (doubles){a[0], b[0]} + (doubles){a[1], b[1]};
+#endif
 }
 
 /* Comparisons, as one bit a lane or as a choice between two vectors. */
