@@ -17,6 +17,7 @@ from workloads import load, starting_rows
 
 CHUNK = 4096
 MANY_VALUES = 400_000
+STARTS = 5
 SCORED_ROWS = 15_000
 SCORES = ["silhouette", "calinski_harabasz", "davies_bouldin"]
 
@@ -82,14 +83,20 @@ def measure_steps(library: str, X: Any, k: int, threads: int, seconds: float) ->
 
 
 def measure_metrics(X: Any, k: int, threads: int, seconds: float) -> dict[str, float]:
-    """The two take turns, as the machine's speed drifts by more than they differ."""
+    """The two take turns, as the machine's speed drifts by more than they differ.
+
+    Each time is the mean over several starts, as from any one, either metric may settle sooner and so do less.
+    """
     # On unit rows, both solve nearly the same problem. Sparse inputs have unit rows already.
     X = X if sparse.issparse(X) else X / np.linalg.norm(X, axis=1, keepdims=True).clip(1e-30)
-    start, times = starting_rows(X, k), {"euclidean": list[float](), "cosine": list[float]()}
-    while len(times["cosine"]) < 5 or sum(times["euclidean"]) < seconds:
-        for metric, runs in times.items():
-            runs.append(timed(partial(FITTERS["kmeans-c"], X, start, threads, metric=metric))[0])
-    return {metric: min(runs) for metric, runs in times.items()}
+    means = {"euclidean": 0.0, "cosine": 0.0}
+    for seed in range(1, 1 + STARTS):
+        start, times = starting_rows(X, k, seed), {metric: list[float]() for metric in means}
+        while len(times["cosine"]) < 3 or sum(times["euclidean"]) < seconds / STARTS:
+            for metric, runs in times.items():
+                runs.append(timed(partial(FITTERS["kmeans-c"], X, start, threads, metric=metric))[0])
+        means = {metric: means[metric] + min(runs) / STARTS for metric, runs in times.items()}
+    return means
 
 
 def measure_seeding(library: str, X: Any, k: int, seconds: float) -> dict[str, float]:
@@ -119,7 +126,9 @@ def measure_fits(library: str, X: Any, k: int, seconds: float) -> dict[str, Any]
     runs: list[tuple[float, Any, Any]] = []
     while len(runs) < fewest or (len(runs) < 20 and sum(run[0] for run in runs) < seconds):
         elapsed, model = timed(partial(estimator(n_clusters=k, random_state=len(runs), **settings).fit, X))
-        runs.append((elapsed, model.cluster_centers_, model.labels_ if name == "BisectingKMeans" else None))
+        # Copies, so that the next fit can reuse this one's memory: a virtual machine is slow to supply new pages.
+        runs.append((elapsed, model.cluster_centers_.copy(), model.labels_ if name == "BisectingKMeans" else None))
+        del model
     inertias = [inertia(X, centres, labels) for _, centres, labels in runs]
     return {
         "fit": statistics.median(run[0] for run in runs),

@@ -137,6 +137,6 @@ def load(workload: str, folder: Path | None = None) -> tuple[Any, int]:
     return (np.load(dense_file) if dense_file.exists() else sparse.load_npz(sparse_file)), int(k)
 
 
-def starting_rows(X: Any, k: int) -> Any:
-    rows = X[np.random.default_rng(1).choice(X.shape[0], k, replace=False)]
+def starting_rows(X: Any, k: int, seed: int = 1) -> Any:
+    rows = X[np.random.default_rng(seed).choice(X.shape[0], k, replace=False)]
     return rows.toarray() if sparse.issparse(rows) else rows

@@ -84,8 +84,7 @@ class Splitter:
         """The one in hand, and those that should come before its halves."""
         most = min(max(splits_left // 2, self.settings.threads), splits_left, len(self.pairs))
         least = priority(queue[-1]) / 2
-        likely = [node for node in queue[: -most - 1 : -1] if node.halves is None and priority(node) >= least]
-        return likely[: len(likely) - len(likely) % self.settings.threads] or likely
+        return [node for node in queue[: -most - 1 : -1] if node.halves is None and priority(node) >= least]
 
     def grow(self, by_inertia: bool, reporter: Reporter | None) -> int:
         """Makes a tree of k leaves, and returns how many of them have rows."""

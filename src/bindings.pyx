@@ -13,6 +13,7 @@ from kmeans_c._core cimport layout, limits, priority, step as stepping, weights 
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.job cimport BATCHED, NO_MEMORY, OK, OUT_OF_RANGE, POLL, REASSIGNED, REFINED, SEEDED, SETTLED
 from kmeans_c._core.job cimport STALLED, STEPPED, UNDERFLOW, WITHIN_TOLERANCE, Job, Report, free_since
+from kmeans_c._core.threads cimport limit_threads
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
 from kmeans_c._core.threads import allowed_threads, runtime as openmp_runtime
@@ -181,8 +182,11 @@ def square_rows(X, squares, int threads):
     cdef Call call = Call(threads)
     cdef rows.Matrix data = view(X)
     cdef double* out = <double*>address(squares)
+    cdef rows.Rows opened
     with nogil:
-        inspection.square_rows(&call.job, &data, out)
+        limit_threads(&call.job, rows.stored_values(&data))
+        rows.open_rows(&call.job, &opened, &data)
+        inspection.square_rows(&call.job, &opened, out)
     call.finish()
 
 

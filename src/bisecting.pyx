@@ -7,16 +7,17 @@ from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, cen
 from kmeans_c._core.centres cimport walk_centre
 from kmeans_c._core.compact cimport Compact, compact_columns
 from kmeans_c._core.fit cimport fit as fit_whole
+from kmeans_c._core.grouping cimport Keyed, sort_by_key
 from kmeans_c._core.job cimport OK, SEEDED, Job, Report, Status, allocate, fail, free_since, report
 from kmeans_c._core.lloyd cimport converge
 from kmeans_c._core.means cimport error_less_norms
 from kmeans_c._core.reference cimport measure
-from kmeans_c._core.rows cimport Matrix, counted_rows, pick_rows, stored_values
+from kmeans_c._core.rows cimport Matrix, counted_rows, length_of, pick_rows, stored_values
 from kmeans_c._core.runs cimport GIVEN, RANDOM, Fit, Model, Options, make_room, open_fit, open_run, place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
 from kmeans_c._core.screen cimport screen_cycles
 from kmeans_c._core.sums cimport apply_moves
-from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
+from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped, take_turn
 from kmeans_c._core.tiles cimport pieces
 
 
@@ -35,7 +36,9 @@ cdef struct Work:
     const Matrix* data
     const double* norms  # the rows' squared lengths, or NULL
     const Options* options
-    Split** splits  # those that run side by side
+    Split* splits
+    Keyed* queue  # the splits, costliest first
+    Py_ssize_t next
 
 
 cdef void sum_halves(const Matrix* part, const int32_t* labels, const double* squares, const Py_ssize_t* picks,
@@ -206,28 +209,41 @@ cdef void split_task(void* context, Py_ssize_t index, int thread) noexcept nogil
     cdef Work* work = <Work*>context
     cdef Parent parent = Parent(work.job, thread)
     cdef Job job = Job(OK, 1, ask_parent, &parent, False, 0, 0, 0, 0, NULL)
-    run_split(&job, work, work.splits[index])
+    run_split(&job, work, &work.splits[work.queue[take_turn(&work.next)].index])
     if job.status != OK:
         fail(work.job, job.status)
+
+
+cdef double step_cycles(const Matrix* data, const Split* split) noexcept nogil:
+    cdef double rows = 0 if data.sparse else split.count, per_value = data.count / (stored_values(data) + data.count)
+    cdef Py_ssize_t i
+    # Clusters of sparse rows differ in their rows' lengths too.
+    for i in range(split.count if data.sparse else 0):
+        rows += (length_of(data, split.picks[i]) + 1) * per_value
+    return rows * screen_cycles(data, 2)
 
 
 cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Options* options, Split* splits,
                    Py_ssize_t count) noexcept nogil:
     """Fits two centres to each of some clusters. Those that can share the threads evenly get one thread each."""
     cdef void* mark = job.allocations
-    cdef Work work = Work(job, data, norms, options, <Split**>allocate(job, count, sizeof(Split*)))
-    cdef double step_cycles, row_cycles = screen_cycles(data, 2), rows = 0, shared_cycles = 0
-    cdef Py_ssize_t i, shared = 0
+    cdef Keyed* queue = <Keyed*>allocate(job, count, sizeof(Keyed))
+    cdef Work work = Work(job, data, norms, options, splits, queue, 0)
+    cdef double cycles, waiting = 0
+    cdef Py_ssize_t i
+    if queue == NULL:
+        return job.status
     for i in range(count):
-        rows += splits[i].count
-    for i in range(count if job.status == OK else 0):
-        step_cycles = splits[i].count * row_cycles
-        if (count > 1 and (splits[i].count * job.threads <= 1.25 * rows or step_cycles < 1e5)
-                and step_cycles * options.max_iter * options.runs < LONGEST_CYCLES):
-            work.splits[shared] = &splits[i]
-            shared, shared_cycles = shared + 1, shared_cycles + 10 * step_cycles
-        else:
-            run_split(job, &work, &splits[i])
-    run_tasks(job, split_task, &work, shared, shared_cycles)
+        queue[i] = Keyed(-step_cycles(data, &splits[i]), <int32_t>i)
+        waiting -= queue[i].key
+    sort_by_key(queue, count)
+    for i in range(count):
+        cycles = -queue[i].key
+        if (i + 1 < count and (cycles * job.threads <= 1.25 * waiting or cycles < 1e5)
+                and cycles * options.max_iter * options.runs < LONGEST_CYCLES):
+            break
+        run_split(job, &work, &splits[queue[i].index])
+        work.next, waiting = i + 1, waiting - cycles
+    run_tasks(job, split_task, &work, count - work.next, 10 * waiting)
     free_since(job, mark)
     return job.status

@@ -54,10 +54,6 @@ cdef inline void support_column(Centres* centres, Py_ssize_t j, Py_ssize_t colum
     support_of(centres, j)[column >> 6] |= (<uint64_t>1) << (column & 63)
 
 
-cdef inline void drop_column(Centres* centres, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    support_of(centres, j)[column >> 6] &= ~((<uint64_t>1) << (column & 63))
-
-
 cdef inline Walk walk_centre(const Centres* centres, Py_ssize_t j) noexcept nogil:
     if centres.sparse:
         return Walk(support_of(centres, j), 0, 0, centres.support_words)

@@ -6,7 +6,7 @@ from kmeans_c._core.job cimport Job
 
 cdef struct Keyed:
     double key
-    int32_t centre
+    int32_t index
 
 
 cdef void sort_by_key(Keyed* items, Py_ssize_t count) noexcept nogil

@@ -11,7 +11,7 @@ from kmeans_c._core.tiles cimport pieces
 
 cdef int by_key(const void* first, const void* second) noexcept nogil:
     cdef Keyed a = (<const Keyed*>first)[0], b = (<const Keyed*>second)[0]
-    return (a.key > b.key) - (a.key < b.key) or a.centre - b.centre
+    return (a.key > b.key) - (a.key < b.key) or a.index - b.index
 
 
 cdef void sort_by_key(Keyed* items, Py_ssize_t count) noexcept nogil:
@@ -27,10 +27,10 @@ cdef int32_t measure_from(const Centres* centres, int32_t pole, Keyed* items, Py
     cdef Py_ssize_t i, greatest = 0
     for i in range(count):
         items[i].key = keep * items[i].key + dense_distance(
-            centre_of(centres, items[i].centre), centre_of(centres, pole), centres.columns)
+            centre_of(centres, items[i].index), centre_of(centres, pole), centres.columns)
         if items[i].key > items[greatest].key:
             greatest = i
-    return items[greatest].centre
+    return items[greatest].index
 
 
 cdef void bisect(Job* job, const Centres* centres, Py_ssize_t group_size, Keyed* items,
@@ -38,7 +38,7 @@ cdef void bisect(Job* job, const Centres* centres, Py_ssize_t group_size, Keyed*
     """Halves the centres across the line between two distant ones, and each half again."""
     if count <= group_size or stopped(job, 0):
         return
-    cdef int32_t one_end = measure_from(centres, items[0].centre, items, count, 0)
+    cdef int32_t one_end = measure_from(centres, items[0].index, items, count, 0)
     cdef int32_t other_end = measure_from(centres, one_end, items, count, 0)
     measure_from(centres, other_end, items, count, -1)
     sort_by_key(items, count)
@@ -53,8 +53,8 @@ cdef void order_by_closeness(Job* job, const Centres* centres, Py_ssize_t group_
     cdef Py_ssize_t j
     if job.status == OK:
         for j in range(centres.count):
-            items[j].centre = <int32_t>j
+            items[j].index = <int32_t>j
         bisect(job, centres, group_size, items, centres.count)
         for j in range(centres.count):
-            order[j] = items[j].centre
+            order[j] = items[j].index
     free_since(job, mark)

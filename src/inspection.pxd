@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 
 from kmeans_c._core.job cimport Job, Status
-from kmeans_c._core.rows cimport Matrix
+from kmeans_c._core.rows cimport Matrix, Rows
 
 
 cdef enum Order:
@@ -12,5 +12,5 @@ cdef enum Order:
 
 cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil
 cdef Status mark_zero_rows(Job* job, const Matrix* data, uint8_t* marks) noexcept nogil
-cdef Status square_rows(Job* job, const Matrix* data, double* squares) noexcept nogil
+cdef Status square_rows(Job* job, const Rows* rows, double* squares) noexcept nogil
 cdef bint all_unit(Job* job, const Matrix* data, double slack) noexcept nogil

@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from kmeans_c._core.job cimport OK, Job, Status, free_since
 from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, length_of, open_rows, pass_cycles, read_row, read_values
-from kmeans_c._core.rows cimport start_of, stored_at, stored_values
+from kmeans_c._core.rows cimport start_of, stored_at
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, prefetch, tiles
 
@@ -127,15 +127,10 @@ cdef void square_task(void* context, Py_ssize_t block, int thread) noexcept nogi
         survey.squares[i] = square_of(&survey.rows, i, thread)
 
 
-cdef Status square_rows(Job* job, const Matrix* data, double* squares) noexcept nogil:
+cdef Status square_rows(Job* job, const Rows* rows, double* squares) noexcept nogil:
     """Each row's squared length."""
-    cdef void* mark = job.allocations
-    cdef Survey survey
-    survey.squares = squares
-    limit_threads(job, stored_values(data))
-    open_rows(job, &survey.rows, data)
-    run_tasks(job, square_task, &survey, survey.rows.blocks, pass_cycles(&survey.rows))
-    free_since(job, mark)
+    cdef Survey survey = Survey(rows[0], NULL, squares)
+    run_tasks(job, square_task, &survey, rows.blocks, pass_cycles(rows))
     return job.status
 
 

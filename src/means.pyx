@@ -1,8 +1,9 @@
 """New centres from the sums, and rows for empty clusters."""
 from libc.math cimport fabs, sqrt
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, open_centres, support_column
-from kmeans_c._core.centres cimport support_of, walk_centre
+from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, norm_of, open_centres
+from kmeans_c._core.centres cimport support_column, support_of, walk_centre
+from kmeans_c._core.inspection cimport square_rows
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
@@ -169,12 +170,24 @@ cdef void average_centres(const Centres* centres, const double* shares, Centres*
     finish_centre(overall, 0)
 
 
+cdef double spread_from_lengths(Sums* sums, const Centres* mean, double weight) noexcept nogil:
+    """The rows' mean squared distance from their mean, with no look at their columns; or 0, if it would cancel."""
+    cdef double* squares = <double*>allocate(sums.job, sums.rows.data.count, sizeof(double))
+    cdef double square = 0
+    cdef Py_ssize_t i
+    if square_rows(sums.job, sums.rows, squares) != OK:
+        return 0
+    for i in range(sums.rows.data.count):
+        square += weight_of(sums.rows, i) / weight * squares[i]
+    return square - norm_of(mean, 0) if 1e-100 < square < 1e100 and 2 * norm_of(mean, 0) < square else 0
+
+
 cdef double mean_variance(Sums* sums) noexcept nogil:
     """The weighted variance of the rows, averaged over the columns. The centres must be up to date."""
     cdef void* mark = sums.job.allocations
     cdef Py_ssize_t j, k = sums.centres.count
     cdef double* shares = <double*>allocate(sums.job, k, sizeof(double))
-    cdef double weight = 0, variance = 0
+    cdef double weight = 0, spread = 0
     cdef Centres overall
     open_centres(sums.job, &overall, 1, &sums.rows.data)
     if sums.job.status == OK:
@@ -184,6 +197,8 @@ cdef double mean_variance(Sums* sums) noexcept nogil:
         for j in range(k):
             shares[j] /= weight
         average_centres(sums.centres, shares, &overall)
-        variance = measure(sums.job, sums.rows, &overall, NULL, NULL) / weight / overall.columns
+        if overall.sparse and not sums.rows.data.cosine:
+            spread = spread_from_lengths(sums, &overall, weight)
+        spread = spread or measure(sums.job, sums.rows, &overall, NULL, NULL) / weight
     free_since(sums.job, mark)
-    return variance
+    return spread / overall.columns

@@ -1,16 +1,16 @@
 """Narrow centres, and the fast bounds that the tiles get from them and a panel of narrow rows."""
-from libc.math cimport sqrt
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from kmeans_c._core.centres cimport Centres, Walk, centre_of, check_range, drop_column, next_column, walk_centre
+from kmeans_c._core.centres cimport Centres, centre_of, check_range, support_of
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Rows, length_of, read_columns, read_values, start_of, stored_at
 from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, FLOAT32, OVERREAD, PANEL, Narrow, Ranking, Reading, SparseRow
-from kmeans_c._core.tiles cimport padded, pieces, tiles
+from kmeans_c._core.tiles cimport lowest_bit, padded, pieces, tiles
 
 
 cdef enum:
@@ -57,25 +57,29 @@ cdef void pack_dense_task(void* context, Py_ssize_t j, int thread) noexcept nogi
         narrow_centre(packed.screen, centre_of(packed.centres, j), &packed.narrow, slot_of(packed, <int32_t>j), thread)
 
 
+cdef inline uint64_t pack_word(const double* values, uint64_t bits, double inverse, float* table,
+                               Py_ssize_t stride) noexcept nogil:
+    """Packs the values that have a bit, and returns the bits of those that are not zero."""
+    cdef uint64_t kept = 0
+    cdef Py_ssize_t at
+    while bits:
+        at = lowest_bit(bits)
+        bits &= bits - 1
+        table[at * stride] = <float>(values[at] * inverse)
+        kept |= <uint64_t>(fabs(values[at]) > 0) << at
+    return kept
+
+
 cdef void pack_sparse_task(void* context, Py_ssize_t piece, int thread) noexcept nogil:
     """Transposes one range of columns, so that no two threads write to one run."""
     cdef Packed* packed = <Packed*>context
     cdef Centres centres = packed.centres[0]
-    cdef float* table = <float*>packed.narrow.words
-    cdef Py_ssize_t j, column, stride = packed.narrow.stride
-    cdef double value, inverse
-    cdef Walk walk
+    cdef Py_ssize_t j, word, end = min((piece + 1) * PACK_WORDS, centres.support_words), stride = packed.narrow.stride
     for j in range(centres.count):
-        if not centres.changed[j]:
-            continue
-        walk, inverse = walk_centre(&centres, j), packed.inverses[j]
-        walk.next = piece * PACK_WORDS
-        walk.end = min(walk.end, walk.next + PACK_WORDS)
-        while next_column(&walk, &column):
-            value = centre_of(&centres, j)[column]
-            table[column * stride + j] = <float>(value * inverse)
-            if value == 0:
-                drop_column(&centres, j, column)
+        for word in range(piece * PACK_WORDS, end if centres.changed[j] else 0):
+            support_of(&centres, j)[word] = pack_word(
+                centre_of(&centres, j) + 64 * word, support_of(&centres, j)[word], packed.inverses[j],
+                <float*>packed.narrow.words + 64 * word * stride + j, stride)
 
 
 cdef void pack(Packed* packed) noexcept nogil:

@@ -135,14 +135,14 @@ cdef void reassign(Running* running, const Rows* rows, const double* squares, do
     for i in range(rows.data.count if spare > 0 else 0):
         due += spare_weight(rows, squares, i) / spare * wanted
         if due >= 1 and moved < wanted and spare_weight(rows, squares, i) > 0:
-            place_centre(running.centres, starved[moved].centre, read_row(rows, i, 0))
-            running.masses[starved[moved].centre] = INFINITY
+            place_centre(running.centres, starved[moved].index, read_row(rows, i, 0))
+            running.masses[starved[moved].index] = INFINITY
             due, moved = due - 1, moved + 1
     # They start level with the lightest of the rest, or they would be moved again at once.
     for j in range(running.centres.count):
         least = min(least, running.masses[j])
     for i in range(moved):
-        running.masses[starved[i].centre] = least
+        running.masses[starved[i].index] = least
     if moved:
         report(running.job, REASSIGNED, 0, moved, 0)
     free_since(running.job, mark)

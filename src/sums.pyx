@@ -21,7 +21,6 @@ cdef enum:
     MOST_STRIPES = 32
     ROWS_PER_TALLY = 256  # and one for each column, so that merging the stripes stays cheap beside a step
     QUEUE = 64
-    CACHED_BYTES = 1 << 22  # sparse sums past this size are worth asking for
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
@@ -88,8 +87,6 @@ cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row*
     if sums.centres.sparse:
         for i in range(row.length if sums.priced else 0):
             prefetch_line(centre_of(sums.centres, j) + row.columns[i])
-        for i in range(row.length if sums.centres.count * sums.tally_bytes > CACHED_BYTES else 0):
-            prefetch_line(values + 2 * <Py_ssize_t>row.columns[i])
         size = tiles.accumulate_sparse(
             row.values, row.columns, row.length, weight, values, <uint8_t*>tally + sums.marks_at)
     else:

@@ -76,6 +76,11 @@ cdef bint stopped(Job* job, int thread) noexcept nogil:
     return job.status != OK
 
 
+cdef Py_ssize_t take_turn(Py_ssize_t* cursor) noexcept nogil:
+    """For tasks that should start in order, whichever thread is free."""
+    return fetch_add(cursor, 1, RELAXED)
+
+
 cdef void work_through(Pass* work, int thread) noexcept nogil:
     """A thread starts on its own range, whose rows its cache may still hold, and then helps with the others."""
     cdef Py_ssize_t turn, part, first, end, index

@@ -57,6 +57,7 @@ static double accumulate_sparse(const double *values, const int32_t *columns, pt
     }
     slim sizes[4 / SLIM_LANES] = {{0}};
     ptrdiff_t done = 0, last = count - 4;
+    for (ptrdiff_t i = 0; i < count; i++) __builtin_prefetch(totals + 2 * (size_t)columns[i]);
     for (; done < last; done += 4) add_four(values + done, columns + done, weight, 0, totals, marks, sizes);
     add_four(values + last, columns + last, weight, done - last, totals, marks, sizes);
     UNROLLED for (int i = 0; i < 4; i++) size += sizes[i / SLIM_LANES][i % SLIM_LANES];
