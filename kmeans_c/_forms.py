@@ -114,7 +114,7 @@ def from_frame(frame: Any, columns: Sequence[Any], dtypes: Iterable[Any]) -> Arr
     return table
 
 
-def compressed_arrays(matrix: Any) -> tuple[Array, Array, bool]:
+def compressed_arrays(matrix: Any, threads: int) -> tuple[Array, Array, bool]:
     """The checked offsets and indices of CSR or CSC, and whether they are free of duplicates."""
     runs, length = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
     offsets, indices = matrix.indptr, matrix.indices
@@ -122,22 +122,22 @@ def compressed_arrays(matrix: Any) -> tuple[Array, Array, bool]:
         offsets, indices = offsets.astype(np.int64, copy=False), indices.astype(np.int64, copy=False)
     offsets, indices = in_native_order(offsets), in_native_order(indices)
     shaped = offsets.shape == (runs + 1,) and indices.ndim == matrix.data.ndim == 1
-    order = bindings.inspect_sparse(offsets, indices[: len(matrix.data)], length) if shaped else "corrupt"
+    order = bindings.inspect_sparse(offsets, indices[: len(matrix.data)], length, threads) if shaped else "corrupt"
     if order == "corrupt":
         raise ValueError(f"X is a damaged sparse matrix: its indices or offsets are out of range for {matrix.shape}.")
     return offsets, indices, order == "readable"
 
 
-def from_sparse(matrix: Any) -> Any:
+def from_sparse(matrix: Any, threads: int) -> Any:
     # SciPy's conversions trust the indices, so they are checked first.
     if matrix.format == "csc":
-        compressed_arrays(matrix)
+        compressed_arrays(matrix, threads)
     elif matrix.format == "bsr":
         matrix.copy().check_format(full_check=True)
     elif matrix.format == "coo":
         matrix = sparse.coo_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
     matrix = matrix.tocsr()
-    offsets, indices, distinct = compressed_arrays(matrix)
+    offsets, indices, distinct = compressed_arrays(matrix, threads)
     values = in_native_order(to_numbers(matrix.data, "X"))
     if distinct and values is matrix.data and offsets is matrix.indptr and indices is matrix.indices:
         return matrix
@@ -166,7 +166,7 @@ def check_data(X: Table, threads: int = 1) -> Data:
             X = X.to_scipy_sparse()
         if sparse.issparse(X):
             check_shape(X.shape, bindings.MOST_SPARSE_COLUMNS)
-            return Data(from_sparse(X))
+            return Data(from_sparse(X, threads))
         refuse_lazy(X, "X")
         if hasattr(X, "columns") and (dtypes := getattr(X, "dtypes", None)) is not None:
             columns = list(X.columns)

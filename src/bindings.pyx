@@ -132,13 +132,15 @@ cdef bint listen(void* context, const Report* report) noexcept nogil:
         return call.error is not None
 
 
-def inspect_sparse(offsets, indices, Py_ssize_t columns) -> str:
+def inspect_sparse(offsets, indices, Py_ssize_t columns, int threads) -> str:
+    cdef Call call = Call(threads)
     cdef rows.Matrix matrix = rows.dense_matrix(NULL, FLOAT64, len(offsets) - 1, columns)
-    cdef Py_ssize_t stored = len(indices)
     cdef inspection.Order order
     matrix.indices, matrix.offsets, matrix.wide_indices = address(indices), address(offsets), indices.itemsize == 8
+    matrix.sparse, matrix.stored = True, len(indices)
     with nogil:
-        order = inspection.inspect_sparse(&matrix, stored)
+        order = inspection.inspect_sparse(&call.job, &matrix)
+    call.finish()
     return "readable" if order == inspection.READABLE else "repeated" if order == inspection.REPEATED else "corrupt"
 
 

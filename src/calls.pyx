@@ -67,7 +67,7 @@ cdef bint read_options(const Options* given, Options* options) noexcept nogil:
             and options.copy_bytes >= 0 and options.bounds_bytes >= 0)
 
 
-cdef int check_table(Table table) noexcept nogil:
+cdef int check_table(Job* job, Table table) noexcept nogil:
     cdef const Matrix* data = &table.matrix
     if data.count < 1 or not 1 <= data.columns <= (MOST_SPARSE_COLUMNS if data.sparse else MOST_DENSE_COLUMNS):
         return api.BAD_SHAPE
@@ -82,7 +82,9 @@ cdef int check_table(Table table) noexcept nogil:
         return api.BAD_INDICES
     if not (empty or is_given(data.indices, table.index_size)) or not is_given(data.offsets, table.index_size):
         return api.BAD_POINTER
-    cdef Order order = inspect_sparse(data, data.stored)
+    cdef Order order = inspect_sparse(job, data)
+    if job.status != jobs.OK:
+        return job.status
     return api.OK if order == READABLE else api.REPEATED_INDICES if order == REPEATED else api.BAD_INDICES
 
 
@@ -108,13 +110,13 @@ cdef int open_call(Call* call, Table table, int64_t k, const Options* options, b
     """Unless it fails, `close_call` must follow."""
     if not read_options(options, &call.options):
         return api.BAD_OPTIONS
-    cdef int status = check_table(table)
+    cdef int threads = min(call.options.threads, MOST_THREADS) or min(allowed_threads(), most_cores)
+    call.job = Job(jobs.OK, threads, ask_caller, &call.options, False, 0, 0, 0, 0, NULL)
+    cdef int status = check_table(&call.job, table)
     if status != api.OK:
         return status
     if not 1 <= k <= MOST_CLUSTERS or chooses_rows and k > table.matrix.count:
         return api.BAD_CLUSTERS
-    cdef int threads = min(call.options.threads, MOST_THREADS) or min(allowed_threads(), most_cores)
-    call.job = Job(jobs.OK, threads, ask_caller, &call.options, False, 0, 0, 0, 0, NULL)
     call.data, call.unit = table.matrix, 1
     call.data.stored = offset_of(&call.data, call.data.count) if call.data.sparse else 0
     return api.OK if call.data.weights == NULL or take_weights(call, not chooses_rows) else api.BAD_WEIGHTS

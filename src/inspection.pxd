@@ -10,7 +10,7 @@ cdef enum Order:
     CORRUPT
 
 
-cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil
+cdef Order inspect_sparse(Job* job, const Matrix* data) noexcept nogil
 cdef Status mark_zero_rows(Job* job, const Matrix* data, uint8_t* marks) noexcept nogil
 cdef Status square_rows(Job* job, const Rows* rows, double* squares) noexcept nogil
 cdef bint all_unit(Job* job, const Matrix* data, double slack) noexcept nogil

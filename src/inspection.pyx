@@ -5,13 +5,23 @@ from libc.stdlib cimport calloc, free
 
 from kmeans_c._core.job cimport OK, Job, Status, free_since
 from kmeans_c._core.rows cimport Matrix, Row, Rows, block_size, length_of, open_rows, pass_cycles, read_row, read_values
-from kmeans_c._core.rows cimport start_of, stored_at
-from kmeans_c._core.threads cimport limit_threads, run_tasks
+from kmeans_c._core.rows cimport start_of, stored_at, stored_offset
+from kmeans_c._core.threads cimport limit_threads, run_tasks, worth_threads
 from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, prefetch, tiles
 
 ctypedef fused Index:
     int32_t
     int64_t
+
+
+cdef enum:
+    SCANNED = 1 << 15  # rows and values, in one task
+
+
+cdef struct Scan:
+    const Matrix* data
+    Py_ssize_t tasks
+    bint corrupt, unsorted
 
 
 cdef Py_ssize_t count_descents(const Index* indices, Py_ssize_t count) noexcept nogil:
@@ -24,6 +34,34 @@ cdef Py_ssize_t count_descents(const Index* indices, Py_ssize_t count) noexcept 
             descents += indices[i] <= indices[i - 1]
         total += descents
     return total
+
+
+cdef void scan_rows(Scan* scan, const Index* offsets, const Index* indices, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t row, start, end, descents = 0, first = offsets[0]
+    cdef Py_ssize_t stored = scan.data.stored, columns = scan.data.columns
+    cdef Index last = -1
+    for row in range(count):
+        start, end = offsets[row], offsets[row + 1]
+        if not 0 <= start <= end <= stored or start < end and (indices[start] < 0 or indices[end - 1] >= columns):
+            scan.corrupt = True
+            return
+        if start < end:
+            descents += indices[start] <= last
+            last = indices[end - 1]
+    # If indices fall only where rows start, each row lies between its two ends.
+    if count and descents != count_descents(indices + first, offsets[count] - first):
+        scan.unsorted = True
+
+
+cdef void scan_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Scan* scan = <Scan*>context
+    cdef const Matrix* data = scan.data
+    cdef Py_ssize_t size = pieces(data.count, scan.tasks), first = min(index * size, data.count)
+    size = min(size, data.count - first)
+    if data.wide_indices:
+        scan_rows(scan, <const int64_t*>data.offsets + first, <const int64_t*>data.indices, size)
+    else:
+        scan_rows(scan, <const int32_t*>data.offsets + first, <const int32_t*>data.indices, size)
 
 
 cdef Order inspect_unsorted(const Matrix* data, const Index* offsets, const Index* indices) noexcept nogil:
@@ -44,30 +82,19 @@ cdef Order inspect_unsorted(const Matrix* data, const Index* offsets, const Inde
     return REPEATED if repeated else READABLE
 
 
-cdef Order inspect_indices(const Matrix* data, const Index* offsets, const Index* indices,
-                           Py_ssize_t stored) noexcept nogil:
-    cdef Py_ssize_t row, start, end, descents = 0
-    if offsets[0] != 0:
+cdef Order inspect_sparse(Job* job, const Matrix* data) noexcept nogil:
+    """Checks untrusted offsets, and indices of which `stored` may be read. It says nothing if the job fails."""
+    cdef Scan scan = Scan(data, 1 + (data.count + data.stored) // SCANNED, stored_offset(data, 0) != 0, False)
+    cdef double cycles = 4.0 * data.count + 0.5 * data.stored
+    # The whole team or none, as the work that follows would rebuild a smaller one.
+    run_tasks(job, scan_task, &scan, scan.tasks, cycles if worth_threads(job, cycles / job.threads) else 0)
+    if scan.corrupt or job.status != OK:
         return CORRUPT
-    for row in range(data.count):
-        start, end = offsets[row], offsets[row + 1]
-        if not start <= end <= stored:
-            return CORRUPT
-        if start < end:
-            if indices[start] < 0 or indices[end - 1] >= data.columns:
-                return CORRUPT
-            descents += start > 0 and indices[start] <= indices[start - 1]
-    # If indices fall only where rows start, each row lies between its two ends.
-    if descents == count_descents(indices, offsets[data.count]):
+    if not scan.unsorted:
         return READABLE
-    return inspect_unsorted(data, offsets, indices)
-
-
-cdef Order inspect_sparse(const Matrix* data, Py_ssize_t stored) noexcept nogil:
-    """Checks untrusted offsets and indices, of which `stored` may be read."""
     if data.wide_indices:
-        return inspect_indices(data, <const int64_t*>data.offsets, <const int64_t*>data.indices, stored)
-    return inspect_indices(data, <const int32_t*>data.offsets, <const int32_t*>data.indices, stored)
+        return inspect_unsorted(data, <const int64_t*>data.offsets, <const int64_t*>data.indices)
+    return inspect_unsorted(data, <const int32_t*>data.offsets, <const int32_t*>data.indices)
 
 
 cdef struct Survey:

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from kmeans_c._core.centres cimport Centres, centre_of, check_range, support_of
 from kmeans_c._core.grouping cimport order_by_closeness
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
-from kmeans_c._core.rows cimport Rows, length_of, read_columns, read_values, start_of, stored_at
+from kmeans_c._core.rows cimport Matrix, Rows, read_columns, read_values, start_of, stored_offset
 from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
 from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, FLOAT32, OVERREAD, PANEL, Narrow, Ranking, Reading, SparseRow
@@ -103,28 +103,36 @@ cdef void pack(Packed* packed) noexcept nogil:
     memset(centres.changed, 0, centres.count)
 
 
+cdef inline Reading list_rows(const Screen* screen, Py_ssize_t first, const int32_t* ids, Py_ssize_t count,
+                              SparseRow* panel) noexcept nogil:
+    """Lists sparse rows as they are stored."""
+    cdef Matrix data = screen.rows.data
+    cdef Py_ssize_t i, index, start, stop, end = 0, longest = 0, size = screen.rows.value_size
+    for i in range(count):
+        index = first + ids[i] if data.picks == NULL else data.picks[first + ids[i]]
+        start, stop = stored_offset(&data, index), stored_offset(&data, index + 1)
+        panel[i] = SparseRow(<const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
+        longest, end = max(longest, stop - start), max(end, stop)
+    return Reading(screen.in_place and data.type == FLOAT32, screen.frame.scale, longest,
+                   0 if data.wide_indices else min(AHEAD, data.stored - end))
+
+
 cdef inline void take_dots(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count, int first,
                            int k, const Narrow* dots) noexcept nogil:
     cdef const Screen* screen = packed.screen
-    cdef Rows rows = screen.rows[0]
-    cdef Reading reading = Reading(screen.in_place and rows.data.type == FLOAT32, rows.data.cosine, screen.frame.scale)
-    cdef bint converted = rows.data.wide_indices or not screen.in_place
+    cdef const Rows* rows = screen.rows
     cdef Py_ssize_t i, start, length, taken = 0, filled = 0
     cdef SparseRow panel[PANEL]
-    for i in range(count):
-        start, length = start_of(&rows.data, block.first + ids[i]), length_of(&rows.data, block.first + ids[i])
-        panel[i] = SparseRow(stored_at(&rows, start), <const int32_t*>rows.data.indices + start, length,
-                             min(AHEAD, rows.data.stored - start - length))
-        if not converted:
-            continue
+    cdef Reading reading = list_rows(screen, block.first, ids, count, panel)
+    for i in range(count if rows.data.wide_indices or not screen.in_place else 0):
+        start, length = start_of(&rows.data, block.first + ids[i]), panel[i].length
         if filled + length > rows.room:
             tiles.narrow_dots(panel + taken, i - taken, &reading, &packed.narrow, first, k, dots, taken)
             taken, filled = i, 0
         if not screen.in_place:
-            panel[i].values = read_values(&rows, start, length, <double*>own(rows.values, block.thread) + filled)
+            panel[i].values = read_values(rows, start, length, <double*>own(rows.values, block.thread) + filled)
         if rows.data.wide_indices:
-            panel[i].columns = read_columns(&rows, start, length, <int32_t*>own(rows.indices, block.thread) + filled)
-            panel[i].ahead = 0
+            panel[i].columns = read_columns(rows, start, length, <int32_t*>own(rows.indices, block.thread) + filled)
         filled += length
     tiles.narrow_dots(panel + taken, count - taken, &reading, &packed.narrow, first, k, dots, taken)
 
@@ -137,7 +145,8 @@ cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32
         return tiles.screen(&block.narrow, ids, count, &packed.narrow, first, k, panel, scores, ranking)
 
     cdef float* room = <float*>own(packed.dots, block.thread)
-    cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, room + PANEL)
+    cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, <int32_t*>room + PANEL,
+                              <float>packed.screen.frame.scale if packed.screen.rows.data.cosine else 0)
     count = min(count, PANEL)
     take_dots(packed, block, ids, count, first, k, &dots)
     return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)

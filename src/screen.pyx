@@ -16,11 +16,11 @@ cdef enum:
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
     cdef Py_ssize_t columns = rows.data.columns, words = pieces(columns, 2)
     if rows.data.sparse:
-        return Narrow(DOTS, 0, 0, NULL, NULL, NULL)
+        return Narrow(DOTS, 0, 0, NULL, NULL, NULL, 0)
     if columns < FEW_COLUMNS:
-        return Narrow(COORDINATES, columns, columns, NULL, NULL, NULL)
+        return Narrow(COORDINATES, columns, columns, NULL, NULL, NULL, 0)
     # Long rows start on a cache line, where the padding costs little.
-    return Narrow(DIRECTIONS, columns, padded(words, OVERREAD) if words > 128 else words, NULL, NULL, NULL)
+    return Narrow(DIRECTIONS, columns, padded(words, OVERREAD) if words > 128 else words, NULL, NULL, NULL, 0)
 
 
 cdef inline Py_ssize_t words_before(const Screen* screen, Py_ssize_t block) noexcept nogil:

@@ -27,16 +27,18 @@ cdef extern from "tiles.h" nogil:
         ptrdiff_t columns, stride
         int32_t* words
         float* lengths
-        float* slacks
+        int32_t* terms
+        float unit
 
     ctypedef struct SparseRow:
         const void* values
         const int32_t* columns
-        ptrdiff_t length, ahead
+        ptrdiff_t length
 
     ctypedef struct Reading:
-        bint single, cosine
+        bint single
         double scale
+        ptrdiff_t longest, ahead
 
     ctypedef struct Ranking:
         int32_t label[PANEL]

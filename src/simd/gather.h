@@ -11,23 +11,27 @@ typedef int64_t slim_longs __attribute__((vector_size(8 * SLIM_LANES)));
 typedef float slim_floats __attribute__((vector_size(8 * SLIM_LANES)));
 typedef double two __attribute__((vector_size(16), aligned(8), may_alias));
 typedef double run_of_two __attribute__((aligned(4), may_alias)); /* floats */
+typedef int32_t four_ints __attribute__((vector_size(16)));
 typedef float quad __attribute__((vector_size(16)));
 DEFINE_ACCESS(quad, float)
 DEFINE_ACCESS(slim, double)
 DEFINE_ACCESS(slim_floats, float)
 
-/* Zeroes the first `count` 32-bit words; count is from -8 to 8. */
+static const int32_t KEPT_WORDS[24] = {0,  0,  0,  0,  0,  0,  0,  0,  -1, -1, -1, -1,
+                                       -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+
+/* Each zeroes the first `count` 32-bit words; count is from -8 to 8. */
 INLINE slim drop_slim_words(slim v, ptrdiff_t count) {
-    static const int32_t keep[24] = {0,  0,  0,  0,  0,  0,  0,  0,  -1, -1, -1, -1,
-                                     -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-    return (slim)((slim_longs)v & (slim_longs)load_slim(keep + 8 - count));
+    return (slim)((slim_longs)v & (slim_longs)load_slim(KEPT_WORDS + 8 - count));
 }
 
-/* Zeroes all but the first `count` lanes; count is from 0 to 4. */
-INLINE quad keep_first_of_quad(quad v, ptrdiff_t count) {
-    typedef int32_t four_ints __attribute__((vector_size(16)));
-    static const int32_t keep[8] = {-1, -1, -1, -1};
-    return (quad)((four_ints)v & (four_ints)load_quad(keep + 4 - count));
+INLINE quad drop_first_of_quad(quad v, ptrdiff_t count) {
+    return (quad)((four_ints)v & (four_ints)load_quad(KEPT_WORDS + 8 - count));
+}
+
+/* Zeroes the others instead. */
+INLINE quad keep_of_quad(quad v, ptrdiff_t count) {
+    return (quad)((four_ints)v & ~(four_ints)load_quad(KEPT_WORDS + 8 - count));
 }
 
 #if LANES == 4
@@ -68,7 +72,7 @@ INLINE slim_floats doubled(slim_floats v, const int half) {
 INLINE quad fold(slim_floats v) { return v; }
 
 #define multiply_add_quad multiply_add
-#define multiply_add_slim multiply_add
+#define multiply_add_slim_floats multiply_add
 
 #else
 
@@ -99,7 +103,7 @@ INLINE slim_floats doubled(slim_floats v, const int half) {
 INLINE quad fold(slim_floats v) { return _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1); }
 
 #define multiply_add_quad _mm_fmadd_ps
-#define multiply_add_slim _mm256_fmadd_ps
+#define multiply_add_slim_floats _mm256_fmadd_ps
 
 #endif
 

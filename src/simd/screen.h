@@ -81,9 +81,25 @@ INLINE RowTerms direction_terms(floats length, int32_t steps) {
                       square * (2 * LENGTH_MARGIN) + 2 * TINY};
 }
 
-INLINE RowTerms sparse_terms(floats square, floats slack) {
+/* A sparse row's dot products count `gain` times. They are dropped where `sound` is zero, as they may not be numbers. */
+typedef struct {
+    RowTerms terms;
+    floats gain;
+    ints sound;
+} SparseTerms;
+
+INLINE SparseTerms sparse_terms(floats square, ints count, float unit) {
+    const floats one = all_floats(1), far = all_floats((float)(FARTHEST * FARTHEST)), values = to_floats(count);
+    /* A row rules nothing out if it has too many values for float32, or if its length leaves the range. */
+    ints sound = (values < 0x1p19f) & (square < far);
+    floats slack = (values + 8) * 0x1.1p-24f, gain = one;
+    if (unit) {
+        sound &= square >= 0x1p-80f;
+        gain = unit / root(floats_where(sound, square, one)), square = one * unit * unit, slack *= 2;
+    }
+    square = floats_where(sound, square, far), slack = floats_where(sound, slack, one * 2);
     const floats margin = square * (slack + LENGTH_MARGIN) + TINY;
-    return (RowTerms){all_floats(-2), square - margin, root(square) * slack * 4, margin * 2};
+    return (SparseTerms){{all_floats(-2), square - margin, root(square) * slack * 4, margin * 2}, gain, sound};
 }
 
 INLINE floats low_from_dot(RowTerms row, floats dot, floats centre) {
@@ -129,9 +145,16 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
     const float *lengths = centres->lengths + first;
     RowTerms terms[2];
     if (rows->kind == DOTS) {
-        EACH_HALF terms[half] = sparse_terms(of_rows(rows->lengths, ids, half), of_rows(rows->slacks, ids, half));
+        SparseTerms sparse[2];
+        EACH_HALF {
+            /* These rows are a panel's own, so they lie in order. */
+            const ptrdiff_t at = ids[0] + half * LANES;
+            sparse[half] = sparse_terms(load_floats(rows->lengths + at), load_ints(rows->terms + at), rows->unit);
+            terms[half] = sparse[half].terms;
+        }
         for (int j = 0; j < k; j++) EACH_HALF {
-            floats dot = load_floats(panel + (ptrdiff_t)j * STRIP + half * LANES) + terms[half].cross_error / 4;
+            floats dot = (floats)(load_ints(panel + (ptrdiff_t)j * STRIP + half * LANES) & sparse[half].sound);
+            dot = multiply_add(dot, sparse[half].gain, terms[half].cross_error / 4);
             rank(leaders, half, low_from_dot(terms[half], dot, all_floats(lengths[j])), j);
         }
     } else {
@@ -150,13 +173,14 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
     EACH_HALF high[half] = high_from_low(terms[half], leaders->best[half], look_up(lengths, k, leaders->label[half]));
 }
 
-/* Turns a strip of rows on its side, and asks for the rows that come a panel later. */
-INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *later,
-                       ptrdiff_t words, int32_t *panel) {
+/* Turns a strip of rows on its side, and asks for the rows that come a panel later. With no ids, the strip is the
+ * rows from `first` on. */
+INLINE void fill_strip(const Narrow *rows, const int32_t *ids, int first, const int32_t *later, ptrdiff_t words,
+                       int32_t *panel) {
     EACH_HALF {
         const int32_t *from[LANES];
         UNROLLED for (int i = 0; i < LANES; i++)
-            from[i] = rows->words + ids[half * LANES + i] * rows->stride;
+            from[i] = rows->words + (ids ? ids[half * LANES + i] : first + half * LANES + i) * rows->stride;
         for (ptrdiff_t w = 0; w < words; w += 4) {
             if (later && (w % 16 == 0 || w + 4 >= words) && words > 4)
                 UNROLLED for (int i = 0; i < LANES; i++)
@@ -190,7 +214,8 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
         const floats far = all_floats(INFINITY);
         Leaders leaders = {{far, far}, {far, far}, {{0}, {0}}, scores ? scores + done : NULL};
         floats high[2] = {far, far};
-        fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
+        if (kind == DOTS) fill_strip(rows, NULL, done, NULL, words, panel);
+        else fill_strip(rows, ids + done, 0, look_ahead ? ids + done + PANEL : NULL, words, panel);
 #define CASE(n)                                                                               \
     case n:                                                                                   \
         score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * n, k, &leaders, high, n); \

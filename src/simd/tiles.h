@@ -40,21 +40,22 @@ typedef struct {
     ptrdiff_t stride; /* in words */
     int32_t *words;
     float *lengths;
-    float *slacks; /* DOTS only: the relative error of each row's sums */
+    int32_t *terms; /* DOTS only: how many values each row has */
+    float unit;     /* DOTS only: if it is not 0, the length that every row counts as having */
 } Narrow;
 
 typedef struct {
     const void *values;
     const int32_t *columns;
     ptrdiff_t length;
-    ptrdiff_t ahead; /* further entries of `columns`, whose runs of the centres are asked for early */
 } SparseRow;
 
 /* How sparse rows are narrowed. */
 typedef struct {
     int single; /* whether their values are float32, not float64; if so, `scale` must be a float32 too */
-    int cosine; /* whether they count as being of unit length */
     double scale;
+    ptrdiff_t longest; /* of the rows */
+    ptrdiff_t ahead;   /* values, and valid columns, that may be read past the end of each row */
 } Reading;
 
 /* For each row of a panel: the best centre, and bounds on scaled squared distances. */

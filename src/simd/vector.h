@@ -324,6 +324,10 @@ INLINE int32_t total_ints(ints v) {
 
 #endif
 
+INLINE floats floats_where(ints mask, floats then, floats otherwise) {
+    return (floats)(((ints)then & mask) | ((ints)otherwise & ~mask));
+}
+
 INLINE floats floats_where_below(floats a, floats b, floats then, floats otherwise) {
     return (floats)where_below(a, b, (ints)then, (ints)otherwise);
 }
