@@ -17,7 +17,7 @@ from kmeans_c._core.runs cimport GIVEN, RANDOM, Fit, Model, Options, make_room, 
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
 from kmeans_c._core.screen cimport screen_cycles
 from kmeans_c._core.sums cimport apply_moves
-from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped, take_turn
+from kmeans_c._core.threads cimport limit_busy_threads, run_tasks, stopped, take_turn
 from kmeans_c._core.tiles cimport pieces
 
 
@@ -155,7 +155,7 @@ cdef void split_part(Job* job, const Work* work, const Matrix* part, const int32
     options.variance, options.seed = split.variance, split.seed
     if rehearse(job, work.data, part, options, split.centres):
         options.start, options.given = GIVEN, split.centres
-    limit_threads(job, part.count * screen_cycles(part, 2))
+    limit_busy_threads(job, part.count * screen_cycles(part, 2))
     open_fit(job, &fit, part, &options, NULL)
     make_room(&fit)
     place_start(&fit, &fit.screen, 0)
@@ -244,6 +244,6 @@ cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Opti
             break
         run_split(job, &work, &splits[queue[i].index])
         work.next, waiting = i + 1, waiting - cycles
-    run_tasks(job, split_task, &work, count - work.next, 10 * waiting)
+    run_tasks(job, split_task, &work, count - work.next, 5 * waiting)
     free_since(job, mark)
     return job.status

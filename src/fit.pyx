@@ -8,7 +8,7 @@ from kmeans_c._core.rows cimport Matrix, Rows, open_rows
 from kmeans_c._core.runs cimport Fit, Model, Options, keep_run, make_room, open_fit, open_run, place_start
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily
-from kmeans_c._core.threads cimport limit_threads
+from kmeans_c._core.threads cimport limit_busy_threads, limit_threads
 
 
 cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -29,7 +29,7 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
     cdef Fit work
     cdef Outcome outcome
     cdef int threads = job.threads
-    limit_threads(job, data.count * screen_cycles(data, options.k))
+    limit_busy_threads(job, data.count * screen_cycles(data, options.k))
     open_fit(job, &work, data, options, model)
     for run in range(options.runs):
         make_room(&work)

@@ -87,7 +87,7 @@ cdef Order inspect_sparse(Job* job, const Matrix* data) noexcept nogil:
     cdef Scan scan = Scan(data, 1 + (data.count + data.stored) // SCANNED, stored_offset(data, 0) != 0, False)
     cdef double cycles = 4.0 * data.count + 0.5 * data.stored
     # The whole team or none, as the work that follows would rebuild a smaller one.
-    run_tasks(job, scan_task, &scan, scan.tasks, cycles if worth_threads(job, cycles / job.threads) else 0)
+    run_tasks(job, scan_task, &scan, scan.tasks, cycles if worth_threads(job, cycles / job.threads / 4) else 0)
     if scan.corrupt or job.status != OK:
         return CORRUPT
     if not scan.unsorted:

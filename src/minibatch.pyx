@@ -15,7 +15,7 @@ from kmeans_c._core.running cimport Running, absorb, reassign
 from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
 from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
-from kmeans_c._core.threads cimport limit_threads, step_is_due
+from kmeans_c._core.threads cimport limit_busy_threads, limit_threads, step_is_due
 
 
 cdef enum:
@@ -227,7 +227,7 @@ cdef Status fit_batches(Job* job, const Matrix* data, const Options* options, co
     """Fills the model, but for its labels. `masses` must start at zero, and count each row drawn as 1."""
     cdef void* mark = job.allocations
     cdef Work work
-    limit_threads(job, max(batching.batch_size, batching.init_size) * (screen_cycles(data, options.k) + 20))
+    limit_busy_threads(job, max(batching.batch_size, batching.init_size) * (screen_cycles(data, options.k) + 20))
     open_fit(job, &work.fit, data, options, model)
     work.urn_state = <uint64_t>(uniform(&work.fit.state) * 2.0 ** 53)
     open_urn(job, &work.urn, data, &work.urn_state)

@@ -4,6 +4,7 @@ ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogi
 
 cpdef int allowed_threads() noexcept nogil
 cdef void limit_threads(Job* job, double cycles) noexcept nogil
+cdef void limit_busy_threads(Job* job, double cycles) noexcept nogil
 cdef bint worth_threads(const Job* job, double cycles) noexcept nogil
 cdef Py_ssize_t take_turn(Py_ssize_t* cursor) noexcept nogil
 cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double cycles) noexcept nogil

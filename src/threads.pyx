@@ -43,13 +43,19 @@ cdef struct Pass:
 
 cdef double POLL_SECONDS = 0.1
 # Rough costs in CPU cycles. They steer speed only.
-cdef double THREAD_CYCLES = 3e4
+cdef double THREAD_CYCLES = 8e3  # that pay for a thread which is spinning
+cdef double WAKING_CYCLES = 3e4  # and for one which may be asleep
 cdef double CHUNK_CYCLES = 2e5
 
 
 cdef void limit_threads(Job* job, double cycles) noexcept nogil:
-    """Fixes the job's team for passes of about this cost: libgomp rebuilds a team that changes size."""
-    job.threads = <int>max(1.0, min(<double>job.threads, cycles / THREAD_CYCLES))
+    """Fixes the job's team for a few passes of about this cost: libgomp rebuilds a team that changes size."""
+    job.threads = <int>max(1.0, min(<double>job.threads, cycles / WAKING_CYCLES))
+
+
+cdef void limit_busy_threads(Job* job, double cycles) noexcept nogil:
+    """Likewise for many passes in quick succession."""
+    limit_threads(job, cycles * WAKING_CYCLES / THREAD_CYCLES)
 
 
 cdef bint worth_threads(const Job* job, double cycles) noexcept nogil:
