@@ -17,7 +17,7 @@ from ._forms import check_data
 from ._metric import prepare
 
 MOST_BLOCKS = 32
-FEW_VALUES = 1 << 20  # so few are quicker to copy than to take a block at a time
+FEW_VALUES = 1 << 14  # in a block: so few are quicker to copy than to take a block at a time
 
 
 def summary_size(k: int, columns: int) -> int:
@@ -86,7 +86,7 @@ class Summary:
 
     def thinned(self, centres: Array, metric: str, seed: int, size: int, threads: int) -> "Summary":
         """Cut to `size` rows, by their importance to the centres as they are now."""
-        old = self.merged() if sum(block.size for block in self.blocks) <= FEW_VALUES else self
+        old = self.merged() if sum(block.size for block in self.blocks) <= FEW_VALUES * len(self.blocks) else self
         labels, squares = np.empty(len(old), np.int32), np.empty(len(old))
         edges = np.cumsum([0, *map(len, old.weights)])
         for rows, (first, end) in zip(old.blocks, pairwise(edges), strict=True):

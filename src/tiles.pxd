@@ -61,6 +61,10 @@ cdef extern from "tiles.h" nogil:
     ctypedef struct Shift:
         double moved, before, after
 
+    ctypedef struct Range:
+        double least, least_positive, most
+        bint finite
+
     ctypedef struct Tiles:
         const char* name
         int lanes
@@ -95,6 +99,7 @@ cdef extern from "tiles.h" nogil:
         void (*least_bounds)(const float*, ptrdiff_t, const float*, int, ptrdiff_t, float*) noexcept nogil
         ptrdiff_t (*list_within)(const float*, float, const float*, ptrdiff_t, int32_t*) noexcept nogil
         ptrdiff_t (*list_changed)(const int32_t*, const int32_t*, ptrdiff_t, int32_t*) noexcept nogil
+        Range (*range_of)(const double*, ptrdiff_t) noexcept nogil
         void (*distance_table)(const double*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t) noexcept nogil
         void (*add_single_squares)(const float*, ptrdiff_t, ptrdiff_t, const float*, double*, ptrdiff_t) noexcept nogil
         void (*sparse_dots)(const double*, const int32_t*, ptrdiff_t, const double*, double*) noexcept nogil

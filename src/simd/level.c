@@ -39,6 +39,7 @@
         .least_bounds = least_bounds,             \
         .list_within = list_within,               \
         .list_changed = list_changed,             \
+        .range_of = range_of,                     \
         .distance_table = distance_table,         \
         .add_single_squares = add_single_squares, \
         .sparse_dots = sparse_dots,               \

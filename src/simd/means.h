@@ -126,7 +126,7 @@ INLINE void move_eight(const Totals *totals, const int sparse, Aim aim, double *
         if (aim.single) goal = round_to_floats(goal);
         /* A move within the mean's own rounding would make identical rows hop between twin centres. */
         const longs stays = magnitude(goal - old) < 2 * DBL_EPSILON * magnitude(old);
-        goal = (doubles)(((longs)old & stays) | ((longs)goal & ~stays));
+        goal = doubles_where(stays, old, goal);
         store_first(centre + at + done, goal, count - done);
         streams[0][v] += (goal - old) * (goal - old);
         streams[1][v] += (doubles)((longs)((old - mean) * (old - mean)) & ~stays);

@@ -1,4 +1,4 @@
-/* Tiles that scan scores, bounds and labels. They read and write whole panels. */
+/* Tiles that scan scores, bounds, labels and weights. All but the last are read and written in whole panels. */
 #include "vector.h"
 
 #define EACH_VECTOR UNROLLED for (int at = 0; at < PANEL; at += LANES)
@@ -127,4 +127,27 @@ static ptrdiff_t list_changed(const int32_t *before, const int32_t *after, ptrdi
         listed += list_bits(bits & first_bits(count - i), (int32_t)i, ids + listed);
     }
     return listed;
+}
+
+INLINE void widen_range(doubles values, doubles *least, doubles *least_positive, doubles *most, doubles *zeros) {
+    *least = doubles_where(values < *least, values, *least);
+    *least_positive = doubles_where((values > 0) & (values < *least_positive), values, *least_positive);
+    *most = doubles_where(values > *most, values, *most);
+    *zeros += values - values;
+}
+
+static Range range_of(const double *values, ptrdiff_t count) {
+    Range range = {INFINITY, INFINITY, -INFINITY, 1};
+    doubles least = all_doubles(INFINITY), least_positive = least, most = -least, zeros = {0};
+    ptrdiff_t done = 0;
+    for (; done + WIDE_LANES <= count; done += WIDE_LANES)
+        widen_range(load_doubles(values + done), &least, &least_positive, &most, &zeros);
+    for (; done < count; done++) widen_range(all_doubles(values[done]), &least, &least_positive, &most, &zeros);
+    for (int lane = 0; lane < WIDE_LANES; lane++) {
+        if (least[lane] < range.least) range.least = least[lane];
+        if (least_positive[lane] < range.least_positive) range.least_positive = least_positive[lane];
+        if (most[lane] > range.most) range.most = most[lane];
+    }
+    range.finite = total(zeros) == 0;
+    return range;
 }

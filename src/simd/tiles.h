@@ -92,6 +92,11 @@ typedef struct {
 } Shift;
 
 typedef struct {
+    double least, least_positive, most;
+    int finite;
+} Range;
+
+typedef struct {
     const char *name;
     int lanes;
 
@@ -146,6 +151,7 @@ typedef struct {
                              ptrdiff_t count, int32_t *ids);
     ptrdiff_t (*list_changed)(const int32_t *before, const int32_t *after, ptrdiff_t count,
                               int32_t *ids);
+    Range (*range_of)(const double *values, ptrdiff_t count);
 
     /* transform.h */
     void (*distance_table)(const double *rows, ptrdiff_t count, ptrdiff_t columns,

@@ -324,6 +324,10 @@ INLINE int32_t total_ints(ints v) {
 
 #endif
 
+INLINE doubles doubles_where(longs mask, doubles then, doubles otherwise) {
+    return (doubles)(((longs)then & mask) | ((longs)otherwise & ~mask));
+}
+
 INLINE floats floats_where(ints mask, floats then, floats otherwise) {
     return (floats)(((ints)then & mask) | ((ints)otherwise & ~mask));
 }
