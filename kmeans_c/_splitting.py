@@ -14,7 +14,7 @@ from ._data import Array, Data
 from ._fitting import run_fit
 from ._parameters import Settings
 from ._reports import Reporter
-from ._tree import Tree
+from ._tree import Nonzeros, Tree
 
 LONG_ROW = 32  # values, from which a row's stored squared length saves much of a pass over it
 BATCH_VALUES = 1 << 18
@@ -23,7 +23,7 @@ BATCH_VALUES = 1 << 18
 @dataclass(slots=True)
 class Node:
     picks: Array  # its rows: a slice of one array that all the nodes share
-    centre: Any  # for sparse rows, its non-zero values and their columns
+    centre: Any  # an array or, for sparse rows, Nonzeros
     seed: int  # from its place in the tree, so that the order of the splits changes none of them
     weight: float = 0
     inertia: float = 0
@@ -78,7 +78,8 @@ class Splitter:
     def keep(self, index: int, side: int, nonzeros: int) -> Any:
         if not self.is_sparse:
             return self.pairs[index, side].copy()
-        return self.pairs[index, side, :nonzeros].copy(), self.columns[index, side, :nonzeros].copy()
+        used = index, side, slice(nonzeros)
+        return Nonzeros(self.pairs[used].copy(), self.columns[used].copy(), self.mean.size)
 
     def likely_next(self, queue: list[Node], priority: Callable[[Node], float], splits_left: int) -> list[Node]:
         """The one in hand, and those that should come before its halves."""
@@ -110,7 +111,7 @@ class Splitter:
             whole = run_fit(self.data, 1, self.settings._replace(start="random", runs=1))
             self.mean, self.root.inertia = whole.centres, whole.inertia / self.data.unit
             used = np.flatnonzero(self.mean).astype(np.int32)
-            self.root.centre = (self.mean[0, used], used) if self.is_sparse else self.mean[0]
+            self.root.centre = Nonzeros(self.mean[0, used], used, self.mean.size) if self.is_sparse else self.mean[0]
         if leaves < self.k:
             self.add_twins(self.k - leaves)
         return leaves
@@ -131,16 +132,5 @@ class Splitter:
             return leaves, None
         codes = {id(node): ~i for i, node in enumerate(leaves)} | {id(node): i for i, node in enumerate(forks)}
         halves = [half for fork in forks for half in fork.halves or []]
-        return leaves, Tree(self.stack(halves), np.array([codes[id(half)] for half in halves], np.int32))
-
-    def stack(self, nodes: list[Node]) -> Any:
-        if not self.is_sparse:
-            return np.array([node.centre for node in nodes])
-        values, columns = zip(*(node.centre for node in nodes), strict=True)
-        offsets = np.cumsum([0, *map(len, values)])
-        parts = (
-            np.concatenate(values),
-            np.concatenate(columns),
-            offsets.astype("i4") if offsets[-1] < 2**31 else offsets,
-        )
-        return sparse.csr_array(parts, shape=(len(nodes), self.mean.shape[1]))
+        centres, children = [half.centre for half in halves], np.array([codes[id(half)] for half in halves], np.int32)
+        return leaves, Tree(centres if self.is_sparse else np.array(centres), children)

@@ -1,24 +1,38 @@
 """A bisecting model's forks: see the struct of that name in tree.pxd."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ._data import Array
 from ._forms import in_native_order
 
 
+class Nonzeros(NamedTuple):
+    """A centre of sparse rows."""
+
+    values: Array
+    columns: Array
+    length: int
+
+
+def spread(centres: list[Nonzeros]) -> Array:
+    table = np.zeros((len(centres), centres[0].length), centres[0].values.dtype)
+    for row, centre in zip(table, centres, strict=True):
+        row[centre.columns] = centre.values
+    return table
+
+
 @dataclass
 class Tree:
-    centres: Any  # of the forks' children. Those of sparse rows stay sparse until a prediction needs them.
+    centres: Array | list[Nonzeros]  # of the forks' children. Sparse ones stay so until a prediction needs them.
     children: Array
 
     @property
     def pairs(self) -> Array:
         centres, self.children = self.centres, in_native_order(self.children)
-        dense = self.centres = in_native_order(centres.toarray() if sparse.issparse(centres) else centres)
+        dense = self.centres = in_native_order(spread(centres) if isinstance(centres, list) else centres)
         return dense
 
     def leaf_rows(self) -> Array:
@@ -26,8 +40,8 @@ class Tree:
         return np.argsort(self.children)[len(self.children) // 2 :: -1]
 
     def leaves(self) -> Array:
-        chosen = self.centres[self.leaf_rows()]
-        return np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen)
+        centres, rows = self.centres, self.leaf_rows()
+        return spread([centres[row] for row in rows]) if isinstance(centres, list) else centres[rows]
 
     def ends_in(self, centres: Array) -> bool:
         rows, step = self.leaf_rows(), max(1, 2**16 // self.pairs.shape[1])

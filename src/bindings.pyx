@@ -102,7 +102,7 @@ cdef class Call:
 
     def __cinit__(self, int threads, reporter=None):
         cdef double pause = 0 if reporter is None else reporter.pause
-        self.job = Job(OK, threads, listen, <void*>self, reporter is not None, pause, 0, 0, 0, NULL)
+        self.job = Job(OK, threads, listen, <void*>self, reporter is not None, pause, 0, 0, 0, NULL, NULL)
         self.reporter = reporter
 
     def __dealloc__(self):

@@ -24,6 +24,7 @@ from kmeans_c._core.tiles cimport pieces
 cdef enum:
     SAMPLE_ROWS = 512
     SAMPLE_RUNS = 2  # for each that was asked for
+    MOST_SHARING = 4  # threads, for a split that began on one
     SUMMED_ROWS = 256  # between compensated additions
     COMPACT_VALUES = 5  # for each column: so many take less room than the tables that their copy saves
 
@@ -38,7 +39,7 @@ cdef struct Work:
     const Options* options
     Split* splits
     Keyed* queue  # the splits, costliest first
-    Py_ssize_t next
+    Py_ssize_t count, next, idle
 
 
 cdef void sum_halves(const Matrix* part, const int32_t* labels, const double* squares, const Py_ssize_t* picks,
@@ -205,13 +206,18 @@ cdef bint ask_parent(void* context, const Report* news) noexcept nogil:
     return stopped((<Parent*>context).job, (<Parent*>context).thread)
 
 
-cdef void split_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+cdef void splits_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    """Takes splits until none is left, and is then free to help with those of other threads."""
     cdef Work* work = <Work*>context
     cdef Parent parent = Parent(work.job, thread)
-    cdef Job job = Job(OK, 1, ask_parent, &parent, False, 0, 0, 0, 0, NULL)
-    run_split(&job, work, &work.splits[work.queue[take_turn(&work.next)].index])
-    if job.status != OK:
-        fail(work.job, job.status)
+    cdef Job job = Job(OK, min(work.job.threads, MOST_SHARING), ask_parent, &parent, False, 0, 0, 0, 0, NULL, &work.idle)
+    cdef Py_ssize_t turn = take_turn(&work.next)
+    while turn < work.count and not stopped(work.job, thread):
+        run_split(&job, work, &work.splits[work.queue[turn].index])
+        if job.status != OK:
+            fail(work.job, job.status)
+        turn = take_turn(&work.next)
+    take_turn(&work.idle)
 
 
 cdef double step_cycles(const Matrix* data, const Split* split) noexcept nogil:
@@ -228,7 +234,7 @@ cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Opti
     """Fits two centres to each of some clusters. Those that can share the threads evenly get one thread each."""
     cdef void* mark = job.allocations
     cdef Keyed* queue = <Keyed*>allocate(job, count, sizeof(Keyed))
-    cdef Work work = Work(job, data, norms, options, splits, queue, 0)
+    cdef Work work = Work(job, data, norms, options, splits, queue, count, 0, 0)
     cdef double cycles, waiting = 0
     cdef Py_ssize_t i
     if queue == NULL:
@@ -239,11 +245,11 @@ cdef Status bisect(Job* job, const Matrix* data, const double* norms, const Opti
     sort_by_key(queue, count)
     for i in range(count):
         cycles = -queue[i].key
-        if (i + 1 < count and (cycles * job.threads <= 1.25 * waiting or cycles < 1e5)
+        if (i + 1 < count and (cycles * job.threads <= 2 * waiting or cycles < 1e5)
                 and cycles * options.max_iter * options.runs < LONGEST_CYCLES):
             break
         run_split(job, &work, &splits[queue[i].index])
         work.next, waiting = i + 1, waiting - cycles
-    run_tasks(job, split_task, &work, count - work.next, 5 * waiting)
+    run_tasks(job, splits_task, &work, job.threads if work.next < count else 0, 5 * waiting)
     free_since(job, mark)
     return job.status

@@ -111,7 +111,7 @@ cdef int open_call(Call* call, Table table, int64_t k, const Options* options, b
     if not read_options(options, &call.options):
         return api.BAD_OPTIONS
     cdef int threads = min(call.options.threads, MOST_THREADS) or min(allowed_threads(), most_cores)
-    call.job = Job(jobs.OK, threads, ask_caller, &call.options, False, 0, 0, 0, 0, NULL)
+    call.job = Job(jobs.OK, threads, ask_caller, &call.options, False, 0, 0, 0, 0, NULL, NULL)
     cdef int status = check_table(&call.job, table)
     if status != api.OK:
         return status

@@ -38,6 +38,7 @@ cdef struct Job:
     double step_seconds  # the least time between reports of steps
     double next_step, next_poll, unpolled_cycles
     void* allocations
+    Py_ssize_t* idle  # for a job within another's task: how many threads of that team are free to help; else NULL
 
 
 # One buffer for each thread, on cache lines of its own.

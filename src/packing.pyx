@@ -9,8 +9,8 @@ from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Matrix, Rows, read_columns, read_values, start_of, stored_offset
 from kmeans_c._core.screen cimport Block, Screen, narrow_centre
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, FLOAT32, OVERREAD, PANEL, Narrow, Ranking, Reading, SparseRow
-from kmeans_c._core.tiles cimport lowest_bit, padded, pieces, tiles
+from kmeans_c._core.tiles cimport DIRECTIONS, DOTS, FLOAT32, OVERREAD, PANEL, ROWS_AHEAD, Narrow, Ranking, Reading
+from kmeans_c._core.tiles cimport SparseRow, lowest_bit, padded, pieces, tiles
 
 
 cdef enum:
@@ -105,10 +105,12 @@ cdef void pack(Packed* packed) noexcept nogil:
 
 cdef inline Reading list_rows(const Screen* screen, Py_ssize_t first, const int32_t* ids, Py_ssize_t count,
                               SparseRow* panel) noexcept nogil:
-    """Lists sparse rows as they are stored."""
+    """Lists a panel of sparse rows as they are stored, and ROWS_AHEAD more."""
     cdef Matrix data = screen.rows.data
     cdef Py_ssize_t i, index, start, stop, end = 0, longest = 0, size = screen.rows.value_size
-    for i in range(count):
+    for i in range(count, min(count, PANEL) + ROWS_AHEAD):
+        panel[i] = SparseRow(NULL, NULL, 0)
+    for i in range(min(count, PANEL + ROWS_AHEAD)):
         index = first + ids[i] if data.picks == NULL else data.picks[first + ids[i]]
         start, stop = stored_offset(&data, index), stored_offset(&data, index + 1)
         panel[i] = SparseRow(<const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
@@ -122,8 +124,9 @@ cdef inline void take_dots(const Packed* packed, const Block* block, const int32
     cdef const Screen* screen = packed.screen
     cdef const Rows* rows = screen.rows
     cdef Py_ssize_t i, start, length, taken = 0, filled = 0
-    cdef SparseRow panel[PANEL]
+    cdef SparseRow panel[PANEL + ROWS_AHEAD]
     cdef Reading reading = list_rows(screen, block.first, ids, count, panel)
+    count = min(count, PANEL)
     for i in range(count if rows.data.wide_indices or not screen.in_place else 0):
         start, length = start_of(&rows.data, block.first + ids[i]), panel[i].length
         if filled + length > rows.room:
@@ -147,6 +150,6 @@ cdef uint32_t screen_panel(const Packed* packed, const Block* block, const int32
     cdef float* room = <float*>own(packed.dots, block.thread)
     cdef Narrow dots = Narrow(DOTS, 0, padded(k, OVERREAD), <int32_t*>room + 2 * PANEL, room, <int32_t*>room + PANEL,
                               <float>packed.screen.frame.scale if packed.screen.rows.data.cosine else 0)
-    count = min(count, PANEL)
     take_dots(packed, block, ids, count, first, k, &dots)
+    count = min(count, PANEL)
     return tiles.screen(&dots, packed.screen.in_order, count, &packed.narrow, first, k, panel, scores, ranking)

@@ -21,11 +21,20 @@ cdef extern from * nogil:
     #else
     #define release_threads() ((void)0)
     #endif
+    static void with_helpers(void (*work)(void *, int), void *context, int threads) {
+        for (int thread = 1; thread < threads; thread++) {
+            _Pragma("omp task") work(context, thread);
+        }
+        work(context, 0);
+        _Pragma("omp taskwait")
+    }
     """
     void release_threads()
+    void with_helpers(void (*work)(void*, int) noexcept nogil, void* context, int threads)
     const char* RUNTIME_NAME
     const int _OPENMP
     const int RELAXED "__ATOMIC_RELAXED"
+    Py_ssize_t fetch "__atomic_load_n"(Py_ssize_t* value, int order)
     Py_ssize_t fetch_add "__atomic_fetch_add"(Py_ssize_t* value, Py_ssize_t step, int order)
 
 
@@ -59,7 +68,7 @@ cdef void limit_busy_threads(Job* job, double cycles) noexcept nogil:
 
 
 cdef bint worth_threads(const Job* job, double cycles) noexcept nogil:
-    return job.threads > 1 and cycles > THREAD_CYCLES
+    return job.threads > 1 and cycles > THREAD_CYCLES and (job.idle == NULL or fetch(job.idle, RELAXED) > 0)
 
 
 cdef bint step_is_due(Job* job) noexcept nogil:
@@ -87,8 +96,9 @@ cdef Py_ssize_t take_turn(Py_ssize_t* cursor) noexcept nogil:
     return fetch_add(cursor, 1, RELAXED)
 
 
-cdef void work_through(Pass* work, int thread) noexcept nogil:
+cdef void work_through(void* context, int thread) noexcept nogil:
     """A thread starts on its own range, whose rows its cache may still hold, and then helps with the others."""
+    cdef Pass* work = <Pass*>context
     cdef Py_ssize_t turn, part, first, end, index
     for turn in range(work.ranges):
         part = (thread + turn) % work.ranges
@@ -123,7 +133,9 @@ cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double
     work.ranges = min(job.threads, MOST_RANGES) if threaded else 1
     for part in range(work.ranges):
         work.cursors[part][0] = count * part // work.ranges
-    if threaded:
+    if threaded and job.idle != NULL:
+        with_helpers(work_through, &work, job.threads)
+    elif threaded:
         with parallel(num_threads=job.threads):
             work_through(&work, threadid())
     else:

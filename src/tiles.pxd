@@ -6,6 +6,7 @@ cdef extern from "tiles.h" nogil:
         PANEL
         FEW_COLUMNS
         GROUP
+        ROWS_AHEAD
         OVERREAD
         SLAB
 

@@ -127,7 +127,7 @@ INLINE void take_dots(const SparseRow *rows, ptrdiff_t count, Reading reading, c
     for (ptrdiff_t r = 0; r < count; r++) {                          \
         const SparseRow row = rows[r];                               \
         float *dots = (float *)out.words + r * out.stride;           \
-        if (asks && r + 2 < count) ask_for_row(rows[r + 2], single); \
+        if (asks) ask_for_row(rows[r + ROWS_AHEAD], single);         \
         out.lengths[r] = row_dots;                                   \
         out.terms[r] = (int32_t)row.length;                          \
     }
@@ -156,7 +156,8 @@ INLINE void take_dots(const SparseRow *rows, ptrdiff_t count, Reading reading, c
         }
 }
 
-/* Puts the rows' dot products with centres first .. first + k into `out`, from its row `slot` on. */
+/* Puts the rows' dot products with centres first .. first + k into `out`, from its row `slot` on. ROWS_AHEAD more
+ * rows must be listed, which are only asked for. */
 static void narrow_dots(const SparseRow *rows, ptrdiff_t count, const Reading *reading, const Narrow *centres,
                         int first, int k, const Narrow *out, ptrdiff_t slot) {
     const float *table = (const float *)centres->words + first;

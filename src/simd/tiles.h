@@ -12,6 +12,7 @@ enum {
     PANEL = 32,      /* rows that one call screens, one bit of a mask each */
     FEW_COLUMNS = 8, /* shorter rows do not fill a vector of float64 */
     GROUP = 8,       /* short rows that are read together */
+    ROWS_AHEAD = 4,  /* sparse rows that are asked for before they are read */
     OVERREAD = 16,   /* words that a tile may read past the end of a narrow row */
 };
 
