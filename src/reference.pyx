@@ -107,11 +107,11 @@ cdef void measure_dense(const Measurement* work, Py_ssize_t first, Py_ssize_t en
     cdef Py_ssize_t count
     while first < end:
         count = min(rows.run, end - first)
+        prefetch_run(rows, first + count, min(count, end - first - count))
         if in_place:
             values = stored_at(rows, start_of(&rows.data, first))
         else:
             values = read_run(rows, first, count, <double*>own(rows.values, thread))
-        prefetch_run(rows, first + count, min(count, end - first - count))
         tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, count, rows.data.columns, work.centres.values,
                           work.labels + first if work.labels != NULL else NULL, squares)
         first += count

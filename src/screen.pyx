@@ -109,8 +109,8 @@ cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_
     cdef float* offsets
     while first < end:
         count, offsets = min(screen.rows.run, end - first), offsets_for(screen, &block.narrow, first, block.thread)
-        offset_run(screen, block.first + first, count, offsets, block.thread)
         prefetch_run(screen.rows, block.first + first + count, min(count, end - first - count))
+        offset_run(screen, block.first + first, count, offsets, block.thread)
         if block.narrow.kind == DIRECTIONS:
             tiles.to_directions(offsets, count, &block.narrow, first)
         first += count

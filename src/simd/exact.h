@@ -5,6 +5,7 @@
 #include "vector.h"
 
 #define STREAMS FEW_COLUMNS
+#define MANY_COLUMNS (16 * STREAMS)
 #define STREAM_VECTORS (STREAMS / WIDE_LANES)
 
 /* Calls `run(columns)`, with a constant if they are few, so that its loops unroll. */
@@ -48,14 +49,16 @@ static void widen(const void *restrict values, ValueType type, ptrdiff_t count,
     }
 }
 
-INLINE double total_streams(doubles streams[STREAM_VECTORS]) {
+INLINE doubles fold_streams(doubles streams[STREAM_VECTORS]) {
     UNROLLED for (int half = STREAM_VECTORS / 2; half; half /= 2)
         UNROLLED for (int v = 0; v < half; v++) streams[v] += streams[v + half];
-    return total(streams[0]);
+    return streams[0];
 }
 
+INLINE double total_streams(doubles streams[STREAM_VECTORS]) { return total(fold_streams(streams)); }
+
 /* For at least FEW_COLUMNS columns, of float32 if `single`. A centre that is NULL at compile time is the origin. */
-INLINE double squares_from(const void *row, const int single, const double *centre, ptrdiff_t columns) {
+INLINE doubles squares_from(const void *row, const int single, const double *centre, ptrdiff_t columns) {
 #define ROW(at) (single ? load_widened((const float *)row + (at)) : load_doubles((const double *)row + (at)))
 #define GAP(at) (centre ? ROW(at) - load_doubles(centre + (at)) : ROW(at))
     doubles streams[STREAM_VECTORS] = {{0}};
@@ -72,13 +75,13 @@ INLINE double squares_from(const void *row, const int single, const double *cent
         doubles gap = drop_first(GAP(at), done - at);
         streams[v] += gap * gap;
     }
-    return total_streams(streams);
+    return fold_streams(streams);
 }
 
 /* The dense reference distance. */
 static inline double squared_distance(const double *row, const double *centre, ptrdiff_t columns) {
     if (!centre) __builtin_unreachable();
-    return squares_from(row, 0, centre, columns);
+    return total(squares_from(row, 0, centre, columns));
 }
 
 INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, ptrdiff_t columns,
@@ -87,7 +90,7 @@ INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, 
         const double *centre = centres + (labels ? labels[i] * columns : 0);
         if (!centre) __builtin_unreachable();
         if (columns >= FEW_COLUMNS) {
-            out[i] = squares_from(rows, single, centre, columns);
+            out[i] = total(squares_from(rows, single, centre, columns));
             continue;
         }
         double row[FEW_COLUMNS];
@@ -111,7 +114,7 @@ INLINE double sum_squares(const double *values, ptrdiff_t count) {
         for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
         return sum;
     }
-    if (count < 16 * STREAMS) return squares_from(values, 0, NULL, count);
+    if (count < MANY_COLUMNS) return total(squares_from(values, 0, NULL, count));
     /* One set of streams would wait on its own additions. */
     doubles streams[4][STREAM_VECTORS] = {{{0}}};
     for (; count >= 5 * STREAMS; count -= 4 * STREAMS)
@@ -120,7 +123,7 @@ INLINE double sum_squares(const double *values, ptrdiff_t count) {
                 streams[set][v] += load_doubles(values) * load_doubles(values);
     UNROLLED for (int v = 0; v < STREAM_VECTORS; v++)
         streams[0][v] = (streams[0][v] + streams[1][v]) + (streams[2][v] + streams[3][v]);
-    return total_streams(streams[0]) + squares_from(values, 0, NULL, count);
+    return total_streams(streams[0]) + total(squares_from(values, 0, NULL, count));
 }
 
 static double squared_norm(const double *values, ptrdiff_t count) { return sum_squares(values, count); }
@@ -152,9 +155,14 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
 
 INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
     for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, out += WIDE_LANES * columns) {
-        doubles squares = all_doubles(1);
-        UNROLLED for (int i = 0; i < WIDE_LANES; i++)
-            if (done + i < count) squares[i] = sum_squares(rows[done + i], columns);
+        doubles squares = all_doubles(1), parts[WIDE_LANES];
+        if (columns >= FEW_COLUMNS && columns < MANY_COLUMNS && done + WIDE_LANES <= count) {
+            UNROLLED for (int i = 0; i < WIDE_LANES; i++) parts[i] = squares_from(rows[done + i], 0, NULL, columns);
+            squares = total_each(parts);
+        } else {
+            UNROLLED for (int i = 0; i < WIDE_LANES; i++)
+                if (done + i < count) squares[i] = sum_squares(rows[done + i], columns);
+        }
         const doubles factors = 1 / root_wide(squares);
         UNROLLED for (int i = 0; i < WIDE_LANES; i++)
             if (done + i >= count) break;
@@ -166,7 +174,9 @@ INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t c
 /* The same for up to GROUP rows, which share their roots and divisions. They go to `out` as one table. */
 static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
 #define TO_UNIT(n) rows_to_unit(rows, count, n, out)
-    FOR_COLUMNS(TO_UNIT);
+    /* In a copy of their own, rows of two vectors meet no loop. */
+    if (columns > STREAMS && columns <= 2 * STREAMS) TO_UNIT(columns);
+    else FOR_COLUMNS(TO_UNIT);
 }
 
 #endif

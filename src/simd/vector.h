@@ -281,6 +281,22 @@ INLINE doubles add_neighbours(doubles a, doubles b) {
 #endif
 }
 
+/* Lane i is total(v[i]), to the bit. */
+INLINE doubles total_each(doubles v[WIDE_LANES]) {
+#if LANES == 16
+    UNROLLED for (int i = 0; i < 4; i++)
+        v[i] = _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0x44) + _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0xee);
+    UNROLLED for (int i = 0; i < 2; i++)
+        v[i] = _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0x88) + _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0xdd);
+#elif LANES == 8
+    UNROLLED for (int i = 0; i < 2; i++) {
+        const doubles a = v[2 * i], b = v[2 * i + 1];
+        v[i] = _mm256_permute2f128_pd(a, b, 0x20) + _mm256_permute2f128_pd(a, b, 0x31);
+    }
+#endif
+    return add_neighbours(v[0], v[1]);
+}
+
 /* Comparisons, as one bit a lane or as a choice between two vectors. */
 #if LANES == 16
 
