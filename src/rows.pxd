@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from kmeans_c._core.job cimport Job, Scratch, own
-from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT32, FLOAT64, GROUP, ValueType, prefetch, tiles
+from kmeans_c._core.tiles cimport FEW_COLUMNS, FLOAT32, FLOAT64, GROUP, MANY_COLUMNS, ValueType, prefetch, tiles
 
 
 cdef enum:
@@ -105,13 +105,20 @@ cdef inline const int32_t* read_columns(const Rows* rows, Py_ssize_t start, Py_s
     return room
 
 
+cdef inline const double* read_unit(const Rows* rows, Py_ssize_t start, Py_ssize_t count, double* room) noexcept nogil:
+    """Stored values, scaled into `room` to unit length."""
+    if rows.data.type == FLOAT32 and count >= MANY_COLUMNS:
+        tiles.singles_to_unit(<const float*>rows.data.values + start, count, room)
+    else:
+        tiles.to_unit(read_values(rows, start, count, room), count, room)
+    return room
+
+
 cdef inline Row read_row(const Rows* rows, Py_ssize_t index, int thread) noexcept nogil:
     cdef Py_ssize_t start = start_of(&rows.data, index), length = length_of(&rows.data, index)
     cdef double* room = <double*>own(rows.values, thread)
-    cdef const double* values = read_values(rows, start, length, room)
-    if rows.data.cosine:
-        tiles.to_unit(values, length, room)
-        values = room
+    cdef const double* values = (read_unit(rows, start, length, room) if rows.data.cosine
+                                 else read_values(rows, start, length, room))
     if not rows.data.sparse:
         return Row(values, NULL, length)
     return Row(values, read_columns(rows, start, length, <int32_t*>own(rows.indices, thread)), length)

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.job cimport OK, Job, Scratch, allocate, allocate_scratch
 from kmeans_c._core.tiles cimport FLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT8, PANEL, UINT16, UINT32, UINT8, ValueType
-from kmeans_c._core.tiles cimport GROUP, padded, pieces, tiles
+from kmeans_c._core.tiles cimport GROUP, MANY_COLUMNS, padded, pieces, tiles
 
 
 cdef enum:
@@ -50,7 +50,7 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     rows.value_size = size_of(data.type)
     rows.mean_length = stored_values(data) / data.count
     rows.run = max(1, min(RUN_VALUES // data.columns, data.count))
-    rows.group = 1 if data.sparse else min(rows.run, GROUP)
+    rows.group = 1 if data.sparse or data.columns >= MANY_COLUMNS else min(rows.run, GROUP)
     # Blocks fix the order of sums, so only the data's shape may set their size.
     rows.block_rows = min(<Py_ssize_t>(BLOCK_VALUES / (rows.mean_length + 1)), MOST_BLOCK_ROWS)
     if data.count > MOST_BLOCK_ROWS // 8 or data.columns > PANEL:
@@ -76,6 +76,10 @@ cdef const double* read_run(const Rows* rows, Py_ssize_t first, Py_ssize_t count
     cdef const double* table = NULL
     cdef const double* values[GROUP]
     cdef double* out
+    if rows.data.cosine and columns >= MANY_COLUMNS:
+        for i in range(count):
+            read_unit(rows, start_of(&rows.data, first + i), columns, room + i * columns)
+        return room
     if rows.data.picks == NULL or count == 1:
         table = read_values(rows, start_of(&rows.data, first), count * columns, room)
         if not rows.data.cosine:

@@ -5,6 +5,7 @@ cdef extern from "tiles.h" nogil:
     enum:
         PANEL
         FEW_COLUMNS
+        MANY_COLUMNS
         GROUP
         ROWS_AHEAD
         OVERREAD
@@ -75,6 +76,7 @@ cdef extern from "tiles.h" nogil:
                             double*) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
+        void (*singles_to_unit)(const float*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
         double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
         double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint8_t*) noexcept nogil

@@ -5,7 +5,6 @@
 #include "vector.h"
 
 #define STREAMS FEW_COLUMNS
-#define MANY_COLUMNS (16 * STREAMS)
 #define STREAM_VECTORS (STREAMS / WIDE_LANES)
 
 /* Calls `run(columns)`, with a constant if they are few, so that its loops unroll. */
@@ -57,9 +56,10 @@ INLINE doubles fold_streams(doubles streams[STREAM_VECTORS]) {
 
 INLINE double total_streams(doubles streams[STREAM_VECTORS]) { return total(fold_streams(streams)); }
 
+#define ROW(at) (single ? load_widened((const float *)row + (at)) : load_doubles((const double *)row + (at)))
+
 /* For at least FEW_COLUMNS columns, of float32 if `single`. A centre that is NULL at compile time is the origin. */
 INLINE doubles squares_from(const void *row, const int single, const double *centre, ptrdiff_t columns) {
-#define ROW(at) (single ? load_widened((const float *)row + (at)) : load_doubles((const double *)row + (at)))
 #define GAP(at) (centre ? ROW(at) - load_doubles(centre + (at)) : ROW(at))
     doubles streams[STREAM_VECTORS] = {{0}};
     ptrdiff_t done = 0, last = columns - STREAMS;
@@ -108,36 +108,43 @@ static void own_squares(const void *rows, ValueType type, ptrdiff_t count, ptrdi
     FOR_COLUMNS(OWN_SQUARES);
 }
 
+INLINE double many_squares(const void *row, const int single, ptrdiff_t count) {
+    /* One set of streams would wait on its own additions. */
+    doubles streams[4][STREAM_VECTORS] = {{{0}}};
+    ptrdiff_t at = 0;
+    while (count - at >= 5 * STREAMS)
+        UNROLLED for (int set = 0; set < 4; set++)
+            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++, at += WIDE_LANES) streams[set][v] += ROW(at) * ROW(at);
+    UNROLLED for (int v = 0; v < STREAM_VECTORS; v++)
+        streams[0][v] = (streams[0][v] + streams[1][v]) + (streams[2][v] + streams[3][v]);
+    const void *rest = (const char *)row + at * (single ? 4 : 8);
+    return total_streams(streams[0]) + total(squares_from(rest, single, NULL, count - at));
+}
+
 INLINE double sum_squares(const double *values, ptrdiff_t count) {
     double sum = 0;
     if (count < STREAMS) {
         for (ptrdiff_t i = 0; i < count; i++) sum += values[i] * values[i];
         return sum;
     }
-    if (count < MANY_COLUMNS) return total(squares_from(values, 0, NULL, count));
-    /* One set of streams would wait on its own additions. */
-    doubles streams[4][STREAM_VECTORS] = {{{0}}};
-    for (; count >= 5 * STREAMS; count -= 4 * STREAMS)
-        UNROLLED for (int set = 0; set < 4; set++)
-            UNROLLED for (int v = 0; v < STREAM_VECTORS; v++, values += WIDE_LANES)
-                streams[set][v] += load_doubles(values) * load_doubles(values);
-    UNROLLED for (int v = 0; v < STREAM_VECTORS; v++)
-        streams[0][v] = (streams[0][v] + streams[1][v]) + (streams[2][v] + streams[3][v]);
-    return total_streams(streams[0]) + total(squares_from(values, 0, NULL, count));
+    return count < MANY_COLUMNS ? total(squares_from(values, 0, NULL, count)) : many_squares(values, 0, count);
 }
 
 static double squared_norm(const double *values, ptrdiff_t count) { return sum_squares(values, count); }
 
+/* For at least a vector of values. */
+INLINE void scale_vectors(const void *row, const int single, ptrdiff_t count, double factor, double *out) {
+    const ptrdiff_t last = count - WIDE_LANES;
+    const doubles tail = ROW(last) * factor;
+    for (ptrdiff_t i = 0; i < last; i += WIDE_LANES) store_doubles(out + i, ROW(i) * factor);
+    store_doubles(out + last, tail);
+}
+
 INLINE void scale_row(const double *values, ptrdiff_t count, double factor, double *out) {
-    if (count < WIDE_LANES) {
+    if (count >= WIDE_LANES) scale_vectors(values, 0, count, factor, out);
+    else
         UNROLLED for (int i = 0; i < WIDE_LANES - 1; i++)
             if (i < count) out[i] = values[i] * factor;
-        return;
-    }
-    const ptrdiff_t last = count - WIDE_LANES;
-    const doubles tail = load_doubles(values + last) * factor;
-    for (ptrdiff_t i = 0; i < last; i += WIDE_LANES) store_doubles(out + i, load_doubles(values + i) * factor);
-    store_doubles(out + last, tail);
 }
 
 INLINE int is_moderate(double square) { return square > 0x1p-800 && square < 0x1p800; }
@@ -153,10 +160,16 @@ static void to_unit(const double *values, ptrdiff_t count, double *out) {
     scale_row(values, count, square == 0 ? 0 : 1 / sqrt(square), out);
 }
 
+/* The same for MANY_COLUMNS or more of float32, whose squares are always moderate. */
+static void singles_to_unit(const float *values, ptrdiff_t count, double *out) {
+    const double square = many_squares(values, 1, count);
+    scale_vectors(values, 1, count, square == 0 ? 0 : 1 / sqrt(square), out);
+}
+
 INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
     for (ptrdiff_t done = 0; done < count; done += WIDE_LANES, out += WIDE_LANES * columns) {
         doubles squares = all_doubles(1), parts[WIDE_LANES];
-        if (columns >= FEW_COLUMNS && columns < MANY_COLUMNS && done + WIDE_LANES <= count) {
+        if (columns >= FEW_COLUMNS && done + WIDE_LANES <= count) {
             UNROLLED for (int i = 0; i < WIDE_LANES; i++) parts[i] = squares_from(rows[done + i], 0, NULL, columns);
             squares = total_each(parts);
         } else {
@@ -171,7 +184,8 @@ INLINE void rows_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t c
     }
 }
 
-/* The same for up to GROUP rows, which share their roots and divisions. They go to `out` as one table. */
+/* The same for up to GROUP rows of under MANY_COLUMNS, which share their roots and divisions. They go to `out` as one
+ * table. */
 static void group_to_unit(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out) {
 #define TO_UNIT(n) rows_to_unit(rows, count, n, out)
     /* In a copy of their own, rows of two vectors meet no loop. */

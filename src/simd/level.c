@@ -17,6 +17,7 @@
         .own_squares = own_squares,               \
         .squared_norm = squared_norm,             \
         .to_unit = to_unit,                       \
+        .singles_to_unit = singles_to_unit,       \
         .group_to_unit = group_to_unit,           \
         .accumulate = accumulate,                 \
         .accumulate_sparse = accumulate_sparse,   \

@@ -9,11 +9,12 @@
 #include <stdint.h>
 
 enum {
-    PANEL = 32,      /* rows that one call screens, one bit of a mask each */
-    FEW_COLUMNS = 8, /* shorter rows do not fill a vector of float64 */
-    GROUP = 8,       /* short rows that are read together */
-    ROWS_AHEAD = 4,  /* sparse rows that are asked for before they are read */
-    OVERREAD = 16,   /* words that a tile may read past the end of a narrow row */
+    PANEL = 32,         /* rows that one call screens, one bit of a mask each */
+    FEW_COLUMNS = 8,    /* shorter rows do not fill a vector of float64 */
+    MANY_COLUMNS = 128, /* from which a row keeps the CPU busy by itself */
+    GROUP = 8,          /* short rows that are read together */
+    ROWS_AHEAD = 4,     /* sparse rows that are asked for before they are read */
+    OVERREAD = 16,      /* words that a tile may read past the end of a narrow row */
 };
 
 typedef enum {
@@ -108,6 +109,7 @@ typedef struct {
                         const int32_t *labels, double *out);
     double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
+    void (*singles_to_unit)(const float *values, ptrdiff_t count, double *out);
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
 
     /* sums.h and means.h: likewise */
