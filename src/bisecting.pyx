@@ -210,7 +210,8 @@ cdef void splits_task(void* context, Py_ssize_t index, int thread) noexcept nogi
     """Takes splits until none is left, and is then free to help with those of other threads."""
     cdef Work* work = <Work*>context
     cdef Parent parent = Parent(work.job, thread)
-    cdef Job job = Job(OK, min(work.job.threads, MOST_SHARING), ask_parent, &parent, False, 0, 0, 0, 0, NULL, &work.idle)
+    cdef int threads = min(work.job.threads, MOST_SHARING)
+    cdef Job job = Job(OK, threads, ask_parent, &parent, False, 0, 0, 0, 0, NULL, &work.idle)
     cdef Py_ssize_t turn = take_turn(&work.next)
     while turn < work.count and not stopped(work.job, thread):
         run_split(&job, work, &work.splits[work.queue[turn].index])

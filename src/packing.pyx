@@ -113,7 +113,8 @@ cdef inline Reading list_rows(const Screen* screen, Py_ssize_t first, const int3
     for i in range(min(count, PANEL + ROWS_AHEAD)):
         index = first + ids[i] if data.picks == NULL else data.picks[first + ids[i]]
         start, stop = stored_offset(&data, index), stored_offset(&data, index + 1)
-        panel[i] = SparseRow(<const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
+        panel[i] = SparseRow(
+            <const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
         longest, end = max(longest, stop - start), max(end, stop)
     return Reading(screen.in_place and data.type == FLOAT32, screen.frame.scale, longest,
                    0 if data.wide_indices else min(AHEAD, data.stored - end))

@@ -55,10 +55,10 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
     screen.job, screen.frame = job, choose_frame(job, rows)
+    cdef bint single = screen.frame.single_origins != NULL
     if rows.data.sparse:
-        screen.in_place = rows.data.type == FLOAT64 or rows.data.type == FLOAT32 and is_float32_scale(screen.frame.scale)
-    else:
-        screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
+        single = rows.data.type == FLOAT32 and is_float32_scale(screen.frame.scale)
+    screen.in_place = single or rows.data.type == FLOAT64 and (rows.data.sparse or not rows.data.cosine)
     screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
 

@@ -116,3 +116,10 @@ def test_an_unfitted_model_says_so():
 def test_a_column_of_other_objects_is_named():
     with pytest.raises(TypeError, match="not a number in row 0, column 'month'"):
         KMeans(2).fit(pd.DataFrame({"a": [1, 2, 3], "month": pd.period_range("2020-01", periods=3, freq="M")}))
+
+
+@pytest.mark.parametrize(("value", "words"), [(np.nan, "NaN"), (np.inf, "infinity"), (-1e-300, "Negative")])
+def test_one_bad_weight_is_found_in_any_place(value, words):
+    for row in range(19):
+        with pytest.raises(ValueError, match=f"{words}.* in row {row}"):
+            KMeans(2).fit(X[:19], sample_weight=np.where(np.arange(19) == row, value, 1))

@@ -7,10 +7,11 @@ import pytest
 from kmeans_c._core.bindings import simd_level, supported_levels
 
 TESTS = [
-    *(f"test_{name}.py" for name in ("promises", "lloyd", "numbers", "seeding", "cosine")),
+    *(f"test_{name}.py" for name in ("promises", "lloyd", "numbers", "seeding", "cosine", "sparse_rows")),
     "test_metrics.py::test_silhouettes_of_hard_rows",
     "test_refine.py::test_more_refinement_never_ends_higher",
     "test_errors.py::test_one_value_that_is_not_finite_is_found_on_every_path",
+    "test_errors.py::test_one_bad_weight_is_found_in_any_place",
     "test_hard_inputs.py::test_small_gaps_at_large_offsets_give_exact_labels_and_distances",
 ]
 FILES = [str(Path(__file__).with_name(name)) for name in TESTS]
@@ -34,9 +35,13 @@ def test_levels_give_the_same_bits(run_python):
         sys.modules["sklearn"] = None
         import numpy as np
         from kmeans_c import KMeans
-        for columns in 3, 8, 45:
-            model = KMeans(20, random_state=0).fit(np.random.default_rng(0).normal(size=(3000, columns)))
-            print(model.inertia_, hashlib.sha256(model.cluster_centers_).hexdigest())
+        from scipy.sparse import csr_array
+        for columns in 3, 8, 13, 45, 150:
+            X = np.random.default_rng(0).normal(size=(1000, columns)).clip(0)
+            for rows in X, X.astype("f4"), csr_array(X):
+                for metric in "euclidean", "cosine":
+                    model = KMeans(12, random_state=0, metric=metric).fit(rows)
+                    print(model.inertia_, hashlib.sha256(model.cluster_centers_).hexdigest())
     """
     assert len({run_python(script, KMEANS_C_SIMD=level) for level in supported_levels()}) == 1
 

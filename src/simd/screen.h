@@ -81,7 +81,7 @@ INLINE RowTerms direction_terms(floats length, int32_t steps) {
                       square * (2 * LENGTH_MARGIN) + 2 * TINY};
 }
 
-/* A sparse row's dot products count `gain` times. They are dropped where `sound` is zero, as they may not be numbers. */
+/* A sparse row's dot products count `gain` times. Where `sound` is zero they are dropped, as they may be NaN. */
 typedef struct {
     RowTerms terms;
     floats gain;
