@@ -49,7 +49,7 @@ class KMeans(CentreModel):
         "lloyd" (or "full") keeps no bounds between steps, "elkan" keeps one for each row and centre, and
         "auto" keeps as many as pay for the data's shape.
     precompute_distances : "auto" or bool, default="auto"
-        "auto" caps the table of bounds and the narrow copy of X at 256 MiB each. True lifts both caps, and
+        "auto" caps the table of bounds and the narrow copy of a dense X at 256 MiB each. True lifts both caps, and
         False keeps one lower bound a row.
     n_jobs : int or None, default=None
         The most threads to use. None and -1 mean every core that the process may use, -2 all but one.

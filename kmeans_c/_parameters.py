@@ -93,7 +93,7 @@ def check_clusters(n_clusters: Any, data: Data) -> int:
 
 
 def memory_caps(precompute_distances: Any) -> tuple[float, float]:
-    """The most bytes for the narrow copy of the rows, and for the table of bounds."""
+    """The most bytes for the narrow copy of dense rows, and for the table of bounds."""
     if isinstance(precompute_distances, bool | np.bool_):
         return (math.inf, math.inf) if precompute_distances else (DEFAULT_CAP, 0.0)
     if isinstance(precompute_distances, str) and precompute_distances == "auto":

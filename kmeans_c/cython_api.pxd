@@ -45,7 +45,7 @@ cdef struct Options:
     int32_t algorithm
     int32_t threads  # 0 is every core allowed, or one inside an OpenMP parallel region
     int64_t n_local_trials  # for kmeans_plusplus; 0 is the default
-    int64_t copy_bytes  # the cap on the narrow copy of the rows
+    int64_t copy_bytes  # the cap on the narrow copy of dense rows
     int64_t bounds_bytes  # the cap on the table of bounds
     # Unless NULL, it is called on the calling thread about ten times a second. Anything but 0 ends the call.
     int (*interrupt)(void* context) noexcept nogil

@@ -57,6 +57,16 @@ cdef double trimmed_spread(const Rows* rows, double* origin) noexcept nogil:
     return spread
 
 
+cdef double choose_scale(const Rows* rows, double* origin) noexcept nogil:
+    """It also sets the origin, for dense rows."""
+    cdef double spread = trimmed_spread(rows, origin)
+    cdef int exponent = 0
+    if spread < 1e300:
+        frexp(spread, &exponent)
+    # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
+    return ldexp(1, min(-exponent // 2, 400))
+
+
 cdef bint is_float32_scale(double scale) noexcept nogil:
     return 1 / LARGEST_SCALE <= scale <= LARGEST_SCALE
 
@@ -76,12 +86,7 @@ cdef Frame choose_frame(Job* job, const Rows* rows) noexcept nogil:
     cdef Frame frame = Frame(<double*>allocate(job, length, sizeof(double)), NULL, 1)
     if job.status != OK:
         return frame
-    cdef double spread = trimmed_spread(rows, frame.origins)
-    cdef int exponent = 0
-    if spread < 1e300:
-        frexp(spread, &exponent)
-    # A power of two scales without rounding. Its cap keeps float64 underflow within TINY.
-    frame.scale = ldexp(1, min(-exponent // 2, 400))
+    frame.scale = choose_scale(rows, frame.origins)
     for i in range(columns, length):
         frame.origins[i] = frame.origins[i - columns]
     if suits_float32(rows, frame):

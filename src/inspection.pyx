@@ -15,7 +15,7 @@ ctypedef fused Index:
 
 
 cdef enum:
-    SCANNED = 1 << 15  # rows and values, in one task
+    SCAN_CYCLES = 1 << 15  # for one task
 
 
 cdef struct Scan:
@@ -84,8 +84,11 @@ cdef Order inspect_unsorted(const Matrix* data, const Index* offsets, const Inde
 
 cdef Order inspect_sparse(Job* job, const Matrix* data) noexcept nogil:
     """Checks untrusted offsets, and indices of which `stored` may be read. It says nothing if the job fails."""
-    cdef Scan scan = Scan(data, 1 + (data.count + data.stored) // SCANNED, stored_offset(data, 0) != 0, False)
-    cdef double cycles = 4.0 * data.count + 0.5 * data.stored
+    cdef Py_ssize_t used = stored_offset(data, data.count)
+    if stored_offset(data, 0) != 0 or not 0 <= used <= data.stored:
+        return CORRUPT
+    cdef double cycles = 4.0 * data.count + 0.5 * used
+    cdef Scan scan = Scan(data, <Py_ssize_t>min(1 + cycles / SCAN_CYCLES, <double>data.count), False, False)
     # The whole team or none, as the work that follows would rebuild a smaller one.
     run_tasks(job, scan_task, &scan, scan.tasks, cycles if worth_threads(job, cycles / job.threads / 4) else 0)
     if scan.corrupt or job.status != OK:

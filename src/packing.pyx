@@ -116,7 +116,7 @@ cdef inline Reading list_rows(const Screen* screen, Py_ssize_t first, const int3
         panel[i] = SparseRow(
             <const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
         longest, end = max(longest, stop - start), max(end, stop)
-    return Reading(screen.in_place and data.type == FLOAT32, screen.frame.scale, longest,
+    return Reading(screen.in_place and data.type == FLOAT32, screen.stored_scale, longest,
                    0 if data.wide_indices else min(AHEAD, data.stored - end))
 
 

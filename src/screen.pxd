@@ -11,7 +11,8 @@ cdef struct Screen:
     const Rows* rows
     Frame frame
     bint in_place  # whether the tiles take the stored values as they are
-    Narrow copy  # of the first `copied_blocks` blocks; the rest are narrowed as they are read
+    double stored_scale  # sparse only: for those values
+    Narrow copy  # of the first `copied_blocks` dense blocks; the rest are narrowed as they are read
     Py_ssize_t copied_blocks
     uint8_t* copied
     Scratch words, lengths, offsets

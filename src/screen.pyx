@@ -1,7 +1,7 @@
-"""Narrow rows, and the copy that a fit keeps of them."""
+"""Narrow rows, and the copy that a fit keeps of dense ones."""
 from libc.stdint cimport int32_t, uint8_t
 
-from kmeans_c._core.frame cimport choose_frame, is_float32_scale
+from kmeans_c._core.frame cimport choose_frame, choose_scale, is_float32_scale
 from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Matrix, Rows, block_size, prefetch_row, prefetch_run, read_run, rows_ahead, start_of
 from kmeans_c._core.rows cimport stored_at, stored_values
@@ -37,7 +37,7 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
     # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
     copy_bytes = min(copy_bytes, max((rows.mean_length * rows.value_size / 2 + 16) * rows.data.count, SMALL_COPY))
     screen.copied_blocks = 0
-    for block in range(rows.blocks):
+    for block in range(0 if rows.data.sparse else rows.blocks):
         if 4.0 * (words_before(screen, block + 1) + (block + 1) * block_lengths) < copy_bytes:
             screen.copied_blocks = block + 1
         else:
@@ -52,13 +52,23 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
         screen.in_order[i] = <int32_t>i
 
 
+cdef void choose_reading(Screen* screen, Rows stored) noexcept nogil:
+    """The tiles read sparse rows as they are stored, even where those count as being of unit length."""
+    screen.stored_scale = screen.frame.scale
+    if stored.data.cosine and screen.job.status == OK:
+        stored.data.cosine = False
+        screen.stored_scale = choose_scale(&stored, NULL)
+    screen.in_place = (stored.data.type == FLOAT64
+                       or stored.data.type == FLOAT32 and is_float32_scale(screen.stored_scale))
+
+
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
     screen.job, screen.frame = job, choose_frame(job, rows)
-    cdef bint single = screen.frame.single_origins != NULL
     if rows.data.sparse:
-        single = rows.data.type == FLOAT32 and is_float32_scale(screen.frame.scale)
-    screen.in_place = single or rows.data.type == FLOAT64 and (rows.data.sparse or not rows.data.cosine)
+        choose_reading(screen, rows[0])
+    else:
+        screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
     screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
 

@@ -179,6 +179,8 @@ SMALL = X[:2, :2].copy()
         ({"X": np.array([[0, 1e-200], [2e-200, 0]])}, 1, "underflow"),
         ({"X": damaged(indices=[0, 1, 0, 2])}, 1, "out of range"),
         ({"X": damaged(indptr=[0, 2, 5])}, 1, "out of range"),
+        *(({"X": damaged(), "stored": stored}, 1, "out of range") for stored in (3, -1, -(2**31))),
+        ({"X": damaged(indices=[0, 1, 0, 2]), "stored": 2**63 - 1}, 1, "out of range"),
         ({"X": damaged(), "index_size": 2}, 1, "index_size"),
         ({"X": damaged(indices=[0, 1, 1, 1])}, 1, "twice"),
         *(({name: -1}, 1, "option") for name in ("n_init", "max_iter", "tol", "threads", "n_local_trials", "cap")),

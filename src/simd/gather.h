@@ -80,14 +80,16 @@ INLINE quad round_four(const double *from, double scale) { return _mm256_cvtpd_p
 INLINE slim_floats join(quad first, quad last) { return _mm256_set_m128(last, first); }
 
 INLINE void gather_pairs(const double *table, const size_t *at, slim *firsts, slim *seconds) {
-    const slim even = _mm256_loadu2_m128d(table + 2 * at[2], table + 2 * at[0]);
-    const slim odd = _mm256_loadu2_m128d(table + 2 * at[3], table + 2 * at[1]);
+    const two *pairs = (const two *)table;
+    const slim even = _mm256_set_m128d(pairs[at[2]], pairs[at[0]]), odd = _mm256_set_m128d(pairs[at[3]], pairs[at[1]]);
     *firsts = _mm256_unpacklo_pd(even, odd), *seconds = _mm256_unpackhi_pd(even, odd);
 }
 
 INLINE void scatter_pairs(double *table, const size_t *at, slim firsts, slim seconds) {
-    _mm256_storeu2_m128d(table + 2 * at[2], table + 2 * at[0], _mm256_unpacklo_pd(firsts, seconds));
-    _mm256_storeu2_m128d(table + 2 * at[3], table + 2 * at[1], _mm256_unpackhi_pd(firsts, seconds));
+    two *pairs = (two *)table;
+    const slim even = _mm256_unpacklo_pd(firsts, seconds), odd = _mm256_unpackhi_pd(firsts, seconds);
+    pairs[at[0]] = _mm256_castpd256_pd128(even), pairs[at[2]] = _mm256_extractf128_pd(even, 1);
+    pairs[at[1]] = _mm256_castpd256_pd128(odd), pairs[at[3]] = _mm256_extractf128_pd(odd, 1);
 }
 
 INLINE slim_floats gather_runs(const run_of_two *table, const int32_t *at) {

@@ -26,8 +26,9 @@ INLINE quad narrow_four(SparseRow row, const int single, ptrdiff_t i, double sca
 
 INLINE float total_quad(quad v) { return (v[0] + v[2]) + (v[1] + v[3]); }
 
-/* Stores `vectors` vectors of a row's dot products, and returns its squared length. Several chains of sums hide the
- * latency of the multiply-add where vectors are few. The last four values overlap those already counted. */
+/* Two ways to store `vectors` vectors of a row's dot products, and return its squared length. `padded_dots_in` reads
+ * on past a short row, and zeroes what it finds there. In `dots_in`, the last four values overlap those already
+ * counted, and several chains of sums hide the latency of the multiply-add where vectors are few. */
 #define DEFINE_DOTS(vector, lanes)                                                                                  \
     INLINE void add_one_##vector(float value, const float *run, vector *sums, const int vectors) {                  \
         UNROLLED for (int v = 0; v < vectors; v++)                                                                  \
@@ -123,19 +124,19 @@ INLINE float dots_in_pairs(SparseRow row, Reading reading, const int single, con
 
 INLINE void take_dots(const SparseRow *rows, ptrdiff_t count, Reading reading, const int single, const float *table,
                       ptrdiff_t stride, int k, Narrow out) {
-#define EACH_ROW(row_dots, asks)                                     \
-    for (ptrdiff_t r = 0; r < count; r++) {                          \
-        const SparseRow row = rows[r];                               \
-        float *dots = (float *)out.words + r * out.stride;           \
-        if (asks) ask_for_row(rows[r + ROWS_AHEAD], single);         \
-        out.lengths[r] = row_dots;                                   \
-        out.terms[r] = (int32_t)row.length;                          \
+#define EACH_ROW(row_dots, asks)                             \
+    for (ptrdiff_t r = 0; r < count; r++) {                  \
+        const SparseRow row = rows[r];                       \
+        float *dots = (float *)out.words + r * out.stride;   \
+        if (asks) ask_for_row(rows[r + ROWS_AHEAD], single); \
+        out.lengths[r] = row_dots;                           \
+        out.terms[r] = (int32_t)row.length;                  \
     }
-#define DOTS_IN(vector, done, vectors)                                                                         \
-    {                                                                                                          \
-        if (pads && vectors <= 2)                                                                              \
-            EACH_ROW(padded_dots_in_##vector(row, reading, single, table + done, stride, dots + done, vectors), 0) \
-        else EACH_ROW(dots_in_##vector(row, reading, single, table + done, stride, dots + done, vectors), 1)   \
+#define ROW_DOTS(name, done, vectors) name(row, reading, single, table + done, stride, dots + done, vectors)
+#define DOTS_IN(vector, done, vectors)                                                          \
+    {                                                                                           \
+        if (pads && vectors <= 2) EACH_ROW(ROW_DOTS(padded_dots_in_##vector, done, vectors), 0) \
+        else EACH_ROW(ROW_DOTS(dots_in_##vector, done, vectors), 1)                             \
     }
     /* A wrong guess at where a short row ends would cost more than giving all the rows one length. */
     const int pads = reading.longest <= SHORT_ROW && reading.ahead >= SHORT_ROW;

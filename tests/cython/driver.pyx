@@ -27,12 +27,12 @@ cdef class Call:
     cdef int32_t size
     cdef bint single, sparse
 
-    def __init__(self, X, weights=None, shape=None, index_size=None, polls=0, **settings):
+    def __init__(self, X, weights=None, shape=None, index_size=None, stored=None, polls=0, **settings):
         self.held, self.sparse, self.w = (X, weights), hasattr(X, "indptr"), <const double*>at(weights)
         self.n, self.d = shape or X.shape
         self.single, self.x = X is not None and X.dtype.itemsize == 4, at(X.data if self.sparse else X)
         if self.sparse:
-            self.i, self.o, self.stored = at(X.indices), at(X.indptr), len(X.data)
+            self.i, self.o, self.stored = at(X.indices), at(X.indptr), stored or len(X.data)
             self.size = index_size or X.indices.itemsize
         assert kmc.default_options(&self.options, sizeof(self.options)) == kmc.OK
         self.chosen = &self.options if settings or polls else NULL
