@@ -15,7 +15,7 @@ from kmeans_c._core.tiles cimport SparseRow, lowest_bit, padded, pieces, tiles
 
 cdef enum:
     PACK_WORDS = 16  # words of support, so 1,024 columns, that one task transposes
-    AHEAD = 24  # non-zeros
+    AHEAD = 24  # non-zeros: no more than a scratch's spare lines hold
 
 
 cdef void open_packed(Packed* packed, const Screen* screen, Centres* centres) noexcept nogil:
@@ -116,8 +116,9 @@ cdef inline Reading list_rows(const Screen* screen, Py_ssize_t first, const int3
         panel[i] = SparseRow(
             <const char*>data.values + start * size, <const int32_t*>data.indices + start, stop - start)
         longest, end = max(longest, stop - start), max(end, stop)
+    # Converted columns are followed by zeros, or by those of other rows, so they are as safe to read past.
     return Reading(screen.in_place and data.type == FLOAT32, screen.stored_scale, longest,
-                   0 if data.wide_indices else min(AHEAD, data.stored - end))
+                   min(AHEAD, data.stored - end))
 
 
 cdef inline void take_dots(const Packed* packed, const Block* block, const int32_t* ids, Py_ssize_t count, int first,

@@ -1,9 +1,10 @@
 """The mini-batch update (Sculley, 2010): running means, and new places for centres that starve."""
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
 
 from kmeans_c._core.centres cimport Centres, Walk, centre_of, finish_centre, next_column, norm_of, place_centre
-from kmeans_c._core.centres cimport scale_centre, support_column, walk_centre
+from kmeans_c._core.centres cimport place_centres, scale_centre, support_column, walk_centre
 from kmeans_c._core.grouping cimport Keyed, sort_by_key
 from kmeans_c._core.job cimport OK, REASSIGNED, Job, Scratch, allocate, allocate_scratch, free_since, own, report
 from kmeans_c._core.members cimport Members, list_members
@@ -126,17 +127,18 @@ cdef void reassign(Running* running, const Rows* rows, const double* squares, do
     """Moves starved centres to rows drawn by weight, at most one for two rows."""
     cdef void* mark = running.job.allocations
     cdef Keyed* starved = <Keyed*>allocate(running.job, running.centres.count, sizeof(Keyed))
-    if starved == NULL:
+    cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(running.job, running.centres.count, sizeof(Py_ssize_t))
+    if chosen == NULL:
         return
     cdef Py_ssize_t i, j, moved = 0, wanted = list_starved(running, ratio, counted_rows(&rows.data) // 2, starved)
     cdef double least = INFINITY, spare = 0, due = uniform(state)
+    memset(chosen, -1, running.centres.count * sizeof(Py_ssize_t))
     for i in range(rows.data.count if wanted else 0):
         spare += spare_weight(rows, squares, i)
     for i in range(rows.data.count if spare > 0 else 0):
         due += spare_weight(rows, squares, i) / spare * wanted
         if due >= 1 and moved < wanted and spare_weight(rows, squares, i) > 0:
-            place_centre(running.centres, starved[moved].index, read_row(rows, i, 0))
-            running.masses[starved[moved].index] = INFINITY
+            chosen[starved[moved].index], running.masses[starved[moved].index] = i, INFINITY
             due, moved = due - 1, moved + 1
     # They start level with the lightest of the rest, or they would be moved again at once.
     for j in range(running.centres.count):
@@ -144,5 +146,6 @@ cdef void reassign(Running* running, const Rows* rows, const double* squares, do
     for i in range(moved):
         running.masses[starved[i].index] = least
     if moved:
+        place_centres(running.job, running.centres, rows, chosen)
         report(running.job, REASSIGNED, 0, moved, 0)
     free_since(running.job, mark)
