@@ -11,6 +11,7 @@ from kmeans_c._core.members cimport Members, list_members
 from kmeans_c._core.rows cimport Row, Rows, counted_rows, pass_cycles, prefetch_row, read_row, rows_ahead, weight_of
 from kmeans_c._core.sampling cimport uniform
 from kmeans_c._core.threads cimport run_tasks, stopped
+from kmeans_c._core.tiles cimport prefetch_line
 
 
 cdef struct Update:
@@ -44,6 +45,8 @@ cdef double take_rows(Update* update, Py_ssize_t j, Py_ssize_t first, int thread
         mass += share
         share /= unit if centres.sparse else mass
         if centres.sparse:
+            for c in range(row.length):
+                prefetch_line(centre + row.columns[c])
             for c in range(row.length):
                 centre[row.columns[c]] += share * row.values[c]
                 support_column(centres, j, row.columns[c])
