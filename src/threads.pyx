@@ -23,7 +23,8 @@ cdef extern from * nogil:
     #endif
     static void with_helpers(void (*work)(void *, int), void *context, int threads) {
         for (int thread = 1; thread < threads; thread++) {
-            _Pragma("omp task") work(context, thread);
+            /* Clang 14 crashes unless the captures are named. */
+            _Pragma("omp task firstprivate(work, context, thread)") work(context, thread);
         }
         work(context, 0);
         _Pragma("omp taskwait")
