@@ -2,12 +2,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Matrix, Row, Rows
-from kmeans_c._core.tiles cimport lowest_bit
-
-
-# A sum, and what rounding took from it.
-cdef struct Compensated:
-    double sum, error
+from kmeans_c._core.tiles cimport Compensated, lowest_bit
 
 
 cdef struct Centres:

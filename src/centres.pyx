@@ -6,7 +6,7 @@ from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate, fail, free_since
 from kmeans_c._core.limits cimport LARGEST_NORM
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_values
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport FLOAT64, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT64, Compensated, pieces, tiles
 
 
 cdef struct Transfer:

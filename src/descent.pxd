@@ -21,14 +21,16 @@ cdef struct Descent:
     double inertia  # about the means of the partition as it stands
     double gain  # how far the error about the centres lay above that, before they last moved
     double shift  # the sum of their squared shifts then
-    double peak  # of the inertia and the gain, since the inertia was last measured afresh
+    double peak  # of the terms that have changed the inertia since it was last measured
+    double remoteness  # of the sums' origin from zero
+    double* pulls  # the sums', as the inertia last took them in
     double* drifts  # for each centre: at least its squared shift since the rows were last labelled
     double kept_inertia
     int32_t* kept  # labels
     Standing* standings  # in the kept partition
 
 
-cdef void open_descent(Descent* descent, Iteration* iteration, const double* inertia) noexcept nogil
+cdef void open_descent(Descent* descent, Iteration* iteration, bint labelled) noexcept nogil
 cdef void land(Descent* descent) noexcept nogil
 cdef bint descend(Descent* descent, double target, double precision, Py_ssize_t most_steps) noexcept nogil
 cdef void survey(Descent* descent) noexcept nogil

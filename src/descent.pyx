@@ -1,22 +1,22 @@
 """The steps from which a search is built: a fast way downhill, a survey of the rows, and a jump to given labels.
 
-A search edits labels, never centres, so the sums stay up to date from the rows that move, and carry the inertia.
+A search edits labels, never centres, so the sums stay up to date from the rows that move, and give the inertia.
 """
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from kmeans_c._core.job cimport OK, Job, allocate
 from kmeans_c._core.lloyd cimport Iteration, Outcome, iterate, relabel
 from kmeans_c._core.means cimport update_means
-from kmeans_c._core.nearest cimport Rival, find_rivals
+from kmeans_c._core.nearest cimport Rivals, find_rivals
 from kmeans_c._core.packing cimport pack
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Rows, pass_cycles, weight_of
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, screen_cycles
-from kmeans_c._core.sums cimport Sums, list_moves, merged_tally, price_sums
+from kmeans_c._core.sums cimport Sums, list_moves
 from kmeans_c._core.threads cimport run_tasks, stopped
-from kmeans_c._core.tiles cimport PANEL, pieces
+from kmeans_c._core.tiles cimport PANEL, pieces, tiles
 
 cdef enum:
     SURVEY_STEPS = 4  # what a survey takes from the budget
@@ -25,26 +25,42 @@ cdef enum:
 
 # Going nearly twice the way to each mean (Jancey, 1966) still cannot raise the inertia, and saves steps.
 cdef double OVERSHOOT = 0.95
+# Terms this many times the inertia leave it about seven digits.
+cdef double MOST_CANCELLED = 1e9
+
+
+cdef void measure_afresh(Descent* descent, double lag) noexcept nogil:
+    cdef const Sums* sums = &descent.iteration.sums
+    descent.peak = measure(descent.job, descent.rows, sums.centres, sums.counted, NULL)
+    descent.inertia = descent.peak - lag
+    if not descent.peak <= MOST_CANCELLED * descent.inertia:
+        descent.inertia, descent.peak = descent.peak, INFINITY
 
 
 cdef void move_centres(Descent* descent, double overshoot) noexcept nogil:
+    """The inertia falls by as much as the means' pulls rise."""
     cdef Sums* sums = &descent.iteration.sums
+    cdef double pull, lag = 0
     cdef Py_ssize_t j
     sums.overshoot = overshoot
     descent.shift = update_means(sums)
-    descent.inertia = descent.gain = 0
+    descent.gain = 0
     descent.spent += 1
     for j in range(descent.k):
-        descent.inertia += merged_tally(sums, j).error - sums.lags[j]
+        if sums.pulls[j] != descent.pulls[j]:
+            # A mean's rounding goes by its distance from zero, not from the origin.
+            pull = max(sums.pulls[j], descent.pulls[j])
+            descent.peak = max(descent.peak, pull + sqrt(pull) * sqrt(sums.masses[j]) * descent.remoteness)
+            descent.inertia -= sums.pulls[j] - descent.pulls[j]
+            descent.pulls[j] = sums.pulls[j]
         descent.gain += sums.gains[j]
+        lag += sums.lags[j]
         if descent.drifts[j] > 0:
             descent.drifts[j] += 2 * sqrt(descent.drifts[j]) * sqrt(sums.shifts[j])
         descent.drifts[j] += sums.shifts[j]
-    descent.peak = max(descent.peak, descent.inertia, descent.gain)
-    # A far row that passed through a cluster has taken the digits of the running total with it.
-    if descent.peak > 1e9 * descent.inertia:
-        descent.inertia = descent.peak = measure(descent.job, descent.rows, sums.centres, sums.counted, NULL)
-        price_sums(sums, descent.inertia)
+    # Rows that lie far apart, beside their clusters' size, take the digits of the running total.
+    if not descent.peak <= MOST_CANCELLED * descent.inertia < INFINITY:
+        measure_afresh(descent, lag)
 
 
 cdef void land(Descent* descent) noexcept nogil:
@@ -53,19 +69,20 @@ cdef void land(Descent* descent) noexcept nogil:
         move_centres(descent, 0)
 
 
-cdef void open_descent(Descent* descent, Iteration* iteration, const double* inertia) noexcept nogil:
-    """Takes over an iteration that ended with this `inertia`, or with NULL one that has not run."""
+cdef void open_descent(Descent* descent, Iteration* iteration, bint labelled) noexcept nogil:
+    """Takes over an iteration that has ended, or one that has not yet `labelled` its rows."""
     cdef Job* job = iteration.sums.job
     cdef const Rows* rows = iteration.sums.rows
     descent.job, descent.rows, descent.iteration = job, rows, iteration
-    descent.k, descent.spent, descent.inertia, descent.peak = iteration.sums.centres.count, 0, 0, 0
+    descent.k, descent.spent, descent.inertia, descent.peak = iteration.sums.centres.count, 0, 0, INFINITY
+    descent.pulls = <double*>allocate(job, descent.k, sizeof(double))
     descent.drifts = <double*>allocate(job, descent.k, sizeof(double))
     descent.kept = <int32_t*>allocate(job, rows.blocks * rows.block_rows, sizeof(int32_t))
     descent.standings = <Standing*>allocate(job, rows.data.count, sizeof(Standing))
     if job.status != OK:
         return
-    price_sums(&iteration.sums, 0 if inertia == NULL else inertia[0])
-    if inertia == NULL:
+    descent.remoteness = 0 if rows.data.sparse else sqrt(tiles.squared_norm(iteration.sums.origin, rows.data.columns))
+    if not labelled:
         relabel(iteration, NULL)
     land(descent)
 
@@ -94,7 +111,7 @@ cdef void survey_task(void* context, Py_ssize_t index, int thread) noexcept nogi
     cdef Descent* descent = <Descent*>context
     cdef const Screen* screen = descent.iteration.search.packed.screen
     cdef Block block = open_block(screen, index, thread)
-    cdef Rival rivals[PANEL]
+    cdef Rivals rivals
     cdef Py_ssize_t panel, first, i
     cdef double share, unit = 1 / descent.inertia
     narrow_rows(screen, &block, screen.in_order, block.count)
@@ -102,11 +119,11 @@ cdef void survey_task(void* context, Py_ssize_t index, int thread) noexcept nogi
         if panel % 4 == 3 and stopped(descent.job, thread):
             return
         first = block.first + panel * PANEL
-        find_rivals(&descent.iteration.search, &block, panel * PANEL, descent.kept + first, rivals)
+        find_rivals(&descent.iteration.search, &block, panel * PANEL, descent.kept + first, &rivals)
         for i in range(min(PANEL, block.count - panel * PANEL)):
             share = weight_of(descent.rows, first + i) * unit
             descent.standings[first + i] = Standing(
-                <float>(share * rivals[i].own_distance), <float>min(share * rivals[i].distance, 1e30), rivals[i].label)
+                <float>(share * rivals.own_distance[i]), <float>min(share * rivals.distance[i], 1e30), rivals.label[i])
 
 
 cdef void survey(Descent* descent) noexcept nogil:
@@ -138,5 +155,5 @@ cdef Outcome close_descent(Descent* descent, Py_ssize_t max_iter) noexcept nogil
         if descent.job.status != OK or descent.shift <= 4 * descent.iteration.tolerance:
             break
         take_step(descent)
-    descent.iteration.sums.priced, descent.iteration.sums.overshoot = False, 0
+    descent.iteration.sums.overshoot = 0
     return iterate(descent.iteration, descent.drifts, max_iter)

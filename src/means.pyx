@@ -7,9 +7,9 @@ from kmeans_c._core.inspection cimport square_rows
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
 from kmeans_c._core.reference cimport distance, measure, sits_on
 from kmeans_c._core.rows cimport Row, Rows, block_size, pass_cycles, read_row, weight_of
-from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_tally, move_row, tally_of, totals_of, undo_drift
+from kmeans_c._core.sums cimport Sums, apply_moves, merged_tally, move_row, tally_of, totals_of, undo_drift
 from kmeans_c._core.threads cimport run_tasks, stopped
-from kmeans_c._core.tiles cimport Aim, Products, Shift, Totals, tiles
+from kmeans_c._core.tiles cimport Aim, Products, Shift, Tally, Totals, tiles
 
 
 cdef Py_ssize_t farthest(const double* distances, Py_ssize_t count) noexcept nogil:
@@ -104,20 +104,22 @@ cdef void mean_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Tally tally = merged_tally(&sums, j)
     cdef bint lagging = sums.lags[j] > 0
     sums.shifts[j] = sums.gains[j] = sums.lags[j] = 0
+    if tally.count == 0:
+        sums.pulls[j] = 0
     if not (tally.touched or lagging) or tally.count == 0:
         return
     # A cluster that kept its rows lands on its mean.
     cdef double overshoot = sums.overshoot if tally.touched else 0, weight = tally.weight.sum + tally.weight.error
     cdef Lengths lengths = measure_mean(&sums, j, weight, overshoot) if sums.rows.data.cosine else Lengths(1, 1)
     cdef double mass = weight * lengths.mean
-    cdef Shift shift = Shift(0, 0, 0)
+    cdef Shift shift = Shift(0, 0, 0, 0)
     cdef Py_ssize_t stripe
     # Unit rows that cancel out have no direction, so any centre serves them alike.
     if not lengths.mean < 1e-100:
-        shift = move_centre(&sums, j, Aim(mass, overshoot, 1 / lengths.goal, sums.single))
+        shift = move_centre(&sums, j, Aim(mass, overshoot, 1 / lengths.goal, sums.single, sums.origin))
     sums.shifts[j], sums.masses[j] = shift.moved, mass
     sums.gains[j], sums.lags[j] = mass * shift.before, mass * shift.after if overshoot else 0
-    tally_of(&sums, 0, j).error += mass * (shift.after - shift.before)
+    sums.pulls[j] = mass * (2 if sums.rows.data.cosine else shift.reach)
     for stripe in range(sums.stripes):
         tally_of(&sums, stripe, j).touched = False
 

@@ -10,8 +10,9 @@ from kmeans_c._core.members cimport Members, list_members
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, prefetch_row, read_row, rows_ahead
 from kmeans_c._core.rows cimport weight_of
-from kmeans_c._core.sums cimport Sums, Tally, add_up, merged_tally, open_sums
+from kmeans_c._core.sums cimport Sums, add_up, merged_tally, open_sums
 from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
+from kmeans_c._core.tiles cimport Tally
 
 
 cdef struct Work:

@@ -5,7 +5,7 @@ from kmeans_c._core.job cimport Job, Scratch
 from kmeans_c._core.packing cimport Packed
 from kmeans_c._core.rows cimport Row
 from kmeans_c._core.screen cimport Block, Screen
-from kmeans_c._core.tiles cimport Ranking
+from kmeans_c._core.tiles cimport PANEL, Ranking
 
 
 cdef struct Search:
@@ -18,10 +18,11 @@ cdef struct Nearest:
     double distance, runner_up  # squared
 
 
-# The nearest centre other than a row's own.
-cdef struct Rival:
-    int32_t label
-    double distance, own_distance  # squared
+# For each row of a panel: the nearest centre other than its own.
+cdef struct Rivals:
+    int32_t label[PANEL]
+    double distance[PANEL]  # squared
+    double own_distance[PANEL]
 
 
 cdef Nearest nearest_of(Job* job, const Row* row, const Centres* centres, const int32_t* among,
@@ -30,6 +31,6 @@ cdef void open_search(Search* search, const Screen* screen, Centres* centres) no
 cdef const float* rank_panel(const Search* search, const Block* block, const int32_t* ids, Py_ssize_t count,
                              int first, int k, bint keep_scores, Ranking* ranking) noexcept nogil
 cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
-                      Rival* rivals) noexcept nogil
+                      Rivals* rivals) noexcept nogil
 cdef void label_rows(Search* search, int32_t* labels) noexcept nogil
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
 from kmeans_c._core.packing cimport open_packed, pack, screen_panel, slot_of
-from kmeans_c._core.reference cimport LARGEST_SQUARE, distance
+from kmeans_c._core.reference cimport LARGEST_SQUARE, distance, measure_rows
 from kmeans_c._core.rows cimport Matrix, Row, prefetch_row, read_row, stored_values
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, scaled_high, scaled_low, screen_cycles
 from kmeans_c._core.threads cimport run_tasks, stopped
@@ -95,7 +95,7 @@ cdef const float* rank_panel(const Search* search, const Block* block, const int
 
 
 cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
-                      Rival* rivals) noexcept nogil:
+                      Rivals* rivals) noexcept nogil:
     """Fills `rivals` for the panel of narrowed rows from id `done` on, whose own centres are in `labels`."""
     cdef const Screen* screen = search.packed.screen
     cdef const Centres* centres = search.packed.centres
@@ -112,19 +112,20 @@ cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done,
         scores[<Py_ssize_t>slot_of(&search.packed, labels[i]) * PANEL + i] = INFINITY
     tiles.rank_scores(scores, k, &ranking)
     name_centres(search, ranking.label, count)
+    memcpy(rivals.label, ranking.label, sizeof(ranking.label))
+    measure_rows(screen.rows, centres, block.first + done, count, labels, rivals.own_distance, block.thread)
+    measure_rows(screen.rows, centres, block.first + done, count, rivals.label, rivals.distance, block.thread)
     for i in range(count):
-        row = read_row(screen.rows, block.first + done + i, block.thread)
-        rivals[i] = Rival(ranking.label[i], distance(&row, centres, ranking.label[i]),
-                          distance(&row, centres, labels[i]))
-        high = min(scaled_high(screen, rivals[i].distance), FLT_MAX)
+        high = min(scaled_high(screen, rivals.distance[i]), FLT_MAX)
         if ranking.next[i] <= high:
             listed = 0
             for slot in range(k):
                 contenders[listed] = <int32_t>slot
                 listed += scores[slot * PANEL + i] <= high
             name_centres(search, contenders, listed)
+            row = read_row(screen.rows, block.first + done + i, block.thread)
             nearest = nearest_of(screen.job, &row, centres, contenders, listed)
-            rivals[i].label, rivals[i].distance = nearest.label, nearest.distance
+            rivals.label[i], rivals.distance[i] = nearest.label, nearest.distance
 
 
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil:

@@ -10,6 +10,8 @@ cdef double LARGEST_SQUARE
 cdef void check_scale(Job* job, const Rows* rows, const Centres* centres) noexcept nogil
 cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
+cdef void measure_rows(const Rows* rows, const Centres* centres, Py_ssize_t first, Py_ssize_t count,
+                       const int32_t* labels, double* squares, int thread) noexcept nogil
 cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
                     double* distances) noexcept nogil
 

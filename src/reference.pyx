@@ -4,13 +4,13 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column
+from kmeans_c._core.centres cimport Centres, Walk, add_exactly, centre_of, next_column
 from kmeans_c._core.centres cimport norm_of, walk_centre
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since, own
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, prefetch_run
 from kmeans_c._core.rows cimport read_row, read_run, rows_ahead, start_of, stored_at, weight_of
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, Compensated, pieces, tiles
 
 # A row farther than this from a centre is refused.
 LARGEST_SQUARE = 1e300
@@ -98,36 +98,42 @@ cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept
     return not centres.sparse or shared == centres.nonzeros[j]
 
 
-cdef void measure_dense(const Measurement* work, Py_ssize_t first, Py_ssize_t end, double* squares,
-                        int thread) noexcept nogil:
-    cdef const Rows* rows = work.rows
+cdef void measure_dense(const Rows* rows, const Centres* centres, Py_ssize_t first, Py_ssize_t end,
+                        const int32_t* labels, double* squares, int thread) noexcept nogil:
     cdef bint in_place = rows.data.type == FLOAT32 and not rows.data.cosine and (
         rows.data.picks == NULL or rows.run == 1)
     cdef const void* values
-    cdef Py_ssize_t count
-    while first < end:
-        count = min(rows.run, end - first)
-        prefetch_run(rows, first + count, min(count, end - first - count))
+    cdef Py_ssize_t count, done = 0
+    while first + done < end:
+        count = min(rows.run, end - first - done)
+        prefetch_run(rows, first + done + count, min(count, end - first - done - count))
         if in_place:
-            values = stored_at(rows, start_of(&rows.data, first))
+            values = stored_at(rows, start_of(&rows.data, first + done))
         else:
-            values = read_run(rows, first, count, <double*>own(rows.values, thread))
-        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, count, rows.data.columns, work.centres.values,
-                          work.labels + first if work.labels != NULL else NULL, squares)
-        first += count
-        squares += count
+            values = read_run(rows, first + done, count, <double*>own(rows.values, thread))
+        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, count, rows.data.columns, centres.values,
+                          labels + done if labels != NULL else NULL, squares + done)
+        done += count
 
 
-cdef void measure_sparse(const Measurement* work, Py_ssize_t first, Py_ssize_t end, double* squares,
-                         int thread) noexcept nogil:
-    cdef Rows rows = work.rows[0]
+cdef void measure_sparse(Rows rows, const Centres* centres, Py_ssize_t first, Py_ssize_t end, const int32_t* labels,
+                         double* squares, int thread) noexcept nogil:
     cdef Py_ssize_t i, ahead = rows_ahead(&rows)
     cdef Row row
     for i in range(first, end):
         if ahead < 8:
             prefetch_row(&rows, min(i + ahead, rows.data.count - 1))
         row = read_row(&rows, i, thread)
-        squares[i - first] = sparse_distance(&row, work.centres, work.labels[i] if work.labels != NULL else 0)
+        squares[i - first] = sparse_distance(&row, centres, labels[i - first] if labels != NULL else 0)
+
+
+cdef void measure_rows(const Rows* rows, const Centres* centres, Py_ssize_t first, Py_ssize_t count,
+                       const int32_t* labels, double* squares, int thread) noexcept nogil:
+    """The distances from adjacent rows to the centres that their `labels` name, or with NULL to the first."""
+    if centres.sparse:
+        measure_sparse(rows[0], centres, first, first + count, labels, squares, thread)
+    else:
+        measure_dense(rows, centres, first, first + count, labels, squares, thread)
 
 
 cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
@@ -136,10 +142,8 @@ cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nog
     cdef double room[MOST_BLOCK_ROWS]
     cdef double* squares = work.distances + first if work.distances != NULL else &room[0]
     cdef double total = 0
-    if work.centres.sparse:
-        measure_sparse(work, first, first + count, squares, thread)
-    else:
-        measure_dense(work, first, first + count, squares, thread)
+    measure_rows(work.rows, work.centres, first, count, work.labels + first if work.labels != NULL else NULL, squares,
+                 thread)
     for i in range(count):
         total += weight_of(work.rows, first + i) * squares[i] if squares[i] <= LARGEST_MEASURED else INFINITY
     work.block_sums[block] = total

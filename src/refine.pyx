@@ -75,7 +75,7 @@ cdef void start_descent(Fit* fit, Descent* descent) noexcept nogil:
     """On all rows, from the centres as they stand."""
     make_room(fit)
     open_run(fit, &fit.screen)
-    open_descent(descent, &fit.iteration, NULL)
+    open_descent(descent, &fit.iteration, False)
 
 
 cdef void recall_best(Fit* fit) noexcept nogil:
@@ -118,7 +118,7 @@ cdef bint solve_line(Fit* fit) noexcept nogil:
 cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     cdef Descent descent
     if fit.at_best and not kick and not plan.exact:
-        open_descent(&descent, &fit.iteration, &fit.model.outcome.inertia)
+        open_descent(&descent, &fit.iteration, True)
     else:
         recall_best(fit)
         start_descent(fit, &descent)
@@ -155,7 +155,7 @@ cdef bint search_subset(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     open_rows(fit.job, &rows, &subset)
     open_screen(fit.job, &screen, &rows, copy_bytes)
     open_run(fit, &screen)
-    open_descent(&descent, &fit.iteration, NULL)
+    open_descent(&descent, &fit.iteration, False)
     descend(&descent, INFINITY, ROUGH * cluster_error(fit), 30)
     return search_swaps(&descent, &fit.state, plan.swap_steps, kick) and polish(fit, FINE * cluster_error(fit), 100)
 

@@ -50,7 +50,7 @@ cdef void open_rows(Job* job, Rows* rows, const Matrix* data) noexcept nogil:
     rows.value_size = size_of(data.type)
     rows.mean_length = stored_values(data) / data.count
     rows.run = max(1, min(RUN_VALUES // data.columns, data.count))
-    rows.group = 1 if data.sparse or data.columns >= MANY_COLUMNS else min(rows.run, GROUP)
+    rows.group = 1 if data.sparse or data.columns >= MANY_COLUMNS else min(rows.run // 4 * 4, GROUP) or 1
     # Blocks fix the order of sums, so only the data's shape may set their size.
     rows.block_rows = min(<Py_ssize_t>(BLOCK_VALUES / (rows.mean_length + 1)), MOST_BLOCK_ROWS)
     if data.count > MOST_BLOCK_ROWS // 8 or data.columns > PANEL:

@@ -3,7 +3,7 @@
 A step's result depends only on its centres. The bounds and sums that the last one left make it quicker.
 """
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from kmeans_c._core.centres cimport Centres, centre_of, finish_centre, support_column
 from kmeans_c._core.job cimport OK, Job, Status, allocate, free_since
@@ -12,8 +12,9 @@ from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, open_rows, read_row, stored_values
 from kmeans_c._core.runs cimport Options, make_room, open_fit, open_run
 from kmeans_c._core.screen cimport screen_cycles
-from kmeans_c._core.sums cimport Sums, Tally, apply_moves, merged_sum, merged_tally, undo_drift
+from kmeans_c._core.sums cimport Sums, apply_moves, merged_tally, totals_of, undo_drift
 from kmeans_c._core.threads cimport limit_threads, run_tasks
+from kmeans_c._core.tiles cimport Tally, Totals, tiles
 
 
 cdef void open_stepper(Job* job, Stepper* stepper, const Matrix* data, const Options* options) noexcept nogil:
@@ -48,11 +49,13 @@ cdef void store_task(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef const Sums* sums = &stepper.fit.iteration.sums
     cdef double* total = stepper.totals + j * sums.centres.columns
     cdef Tally tally = merged_tally(sums, j)
-    cdef Py_ssize_t column
+    cdef Totals totals = totals_of(sums, j)
     # Rows that came and went may have left some rounding behind.
     stepper.weights[j] = tally.weight.sum + tally.weight.error if tally.count else 0
-    for column in range(sums.centres.columns):
-        total[column] = merged_sum(sums, j, column) if tally.count else 0
+    if tally.count:
+        tiles.store_totals(&totals, total)
+    else:
+        memset(total, 0, totals.columns * sizeof(double))
 
 
 cdef Status take_step(Stepper* stepper, const Matrix* given, int32_t* labels, double* totals, double* weights,

@@ -1,23 +1,9 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from kmeans_c._core.centres cimport Centres, Compensated, add_exactly
+from kmeans_c._core.centres cimport Centres, add_exactly
 from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Rows
-from kmeans_c._core.tiles cimport Totals
-
-
-cdef enum:
-    TALLY_BYTES = 64  # room for the struct, such that its sums start on a cache line
-
-
-# One cluster within one stripe of rows. Its sums follow it in memory, as in `Totals`.
-cdef struct Tally:
-    Py_ssize_t count  # rows of positive weight
-    bint touched
-    Compensated weight
-    double size  # of the terms now in the sums
-    double size_passed, weight_passed  # of all that came and went, which bounds the drift
-    double error  # while the sums are `priced`, these add up to the inertia
+from kmeans_c._core.tiles cimport TALLY_BYTES, Tally, Totals
 
 
 cdef struct Move:
@@ -37,11 +23,12 @@ cdef struct Sums:
     Py_ssize_t* move_counts
     double* shifts  # for each centre: its last move, squared
     # The rest serves refinement.
-    bint priced
+    const double* origin  # dense only; NULL for zero
     double overshoot  # how far past its mean a centre goes, as a share of the way there
     double* masses  # for each centre: its rows' weight or, for unit rows, the length of their weighted sum
     double* gains  # for each centre: what moving to its mean took off the inertia, in the last update
     double* lags  # and what its overshoot put back on
+    double* pulls  # for each centre: what its mean takes off its rows' error about the origin, up to a constant
 
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil
@@ -51,15 +38,10 @@ cdef void apply_moves(Sums* sums) noexcept nogil
 cdef void add_up(Sums* sums, const int32_t* labels) noexcept nogil
 cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil
 cdef void undo_drift(Sums* sums) noexcept nogil
-cdef void price_sums(Sums* sums, double inertia) noexcept nogil
 
 
 cdef inline Tally* tally_of(const Sums* sums, Py_ssize_t stripe, Py_ssize_t j) noexcept nogil:
     return <Tally*>(sums.tallies + (stripe * sums.centres.count + j) * sums.tally_bytes)
-
-
-cdef inline double* sums_of(const Tally* tally) noexcept nogil:
-    return <double*>(<char*>tally + TALLY_BYTES)
 
 
 cdef inline Totals totals_of(const Sums* sums, Py_ssize_t j) noexcept nogil:
@@ -67,7 +49,7 @@ cdef inline Totals totals_of(const Sums* sums, Py_ssize_t j) noexcept nogil:
     cdef uint8_t* marks = NULL
     if sums.centres.sparse:
         marks = <uint8_t*>tally + sums.marks_at
-    return Totals(sums_of(tally), sums.centres.columns, sums.errors_at, sums.stripes,
+    return Totals(<const double*>(<const char*>tally + TALLY_BYTES), sums.centres.columns, sums.errors_at, sums.stripes,
                   sums.centres.count * sums.tally_bytes // sizeof(double), marks)
 
 
@@ -81,19 +63,7 @@ cdef inline Tally merged_tally(const Sums* sums, Py_ssize_t j) noexcept nogil:
         total.touched |= part.touched
         add_exactly(&total.weight.sum, &total.weight.error, part.weight.sum)
         total.weight.error += part.weight.error
-        total.error += part.error
         total.size += part.size
         total.size_passed += part.size_passed
         total.weight_passed += part.weight_passed
     return total
-
-
-cdef inline double merged_sum(const Sums* sums, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    cdef const double* values = sums_of(tally_of(sums, 0, j)) + (2 * column if sums.centres.sparse else column)
-    cdef Compensated total = Compensated(values[0], values[sums.errors_at])
-    cdef Py_ssize_t stripe
-    for stripe in range(1, sums.stripes):
-        values = sums_of(tally_of(sums, stripe, j)) + column
-        add_exactly(&total.sum, &total.error, values[0])
-        total.error += values[sums.errors_at]
-    return total.sum + total.error

@@ -3,29 +3,29 @@
 The rows are cut into stripes by their shape alone, and each cluster's sum within a stripe is taken by one
 task, in row order. So the number of threads cannot change a bit.
 """
-from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Centres, add_exactly, centre_of
+from kmeans_c._core.centres cimport Centres
 from kmeans_c._core.job cimport OK, Job, allocate, free_since
-from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, read_group
-from kmeans_c._core.rows cimport rows_ahead, weight_of
+from kmeans_c._core.rows cimport rows_ahead, start_of, stored_at, weight_of
 from kmeans_c._core.threads cimport run_tasks, worth_threads
-from kmeans_c._core.tiles cimport FEW_COLUMNS, GROUP, padded, pieces, prefetch_line, tiles
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, GROUP, TALLY_BYTES, Change, Tally, padded, pieces, tiles
 
 
 cdef enum:
     NOWHERE = -1
     MOST_STRIPES = 32
     ROWS_PER_TALLY = 256  # and one for each column, so that merging the stripes stays cheap beside a step
-    QUEUE = 64
+    QUEUE = 64  # a multiple of every group
 
 # Compensated sums are good to 1e-32 of what passed through them, so this leaves every digit of a mean.
 cdef double MOST_PASSED = 1e9
 # One task may get nearly all the rows, and an interrupt must not wait long for it.
 cdef double ROUND_CYCLES = 4e8
+# Rows whose pass costs less stay in the cache.
+cdef double CACHED_CYCLES = 8e4
 
 
 cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bint single) noexcept nogil:
@@ -45,10 +45,11 @@ cdef void open_sums(Job* job, Sums* sums, const Rows* rows, Centres* centres, bi
     sums.counted = <int32_t*>allocate(job, slots, sizeof(int32_t))
     sums.moves = <Move*>allocate(job, slots, sizeof(Move))
     sums.move_counts = <Py_ssize_t*>allocate(job, rows.blocks, sizeof(Py_ssize_t))
-    sums.shifts = <double*>allocate(job, 4 * k, sizeof(double))
-    sums.priced, sums.overshoot = False, 0
+    sums.shifts = <double*>allocate(job, 5 * k, sizeof(double))
+    sums.origin, sums.overshoot = NULL, 0
     if sums.shifts != NULL:
         sums.masses, sums.gains, sums.lags = sums.shifts + k, sums.shifts + 2 * k, sums.shifts + 3 * k
+        sums.pulls = sums.shifts + 4 * k
         memset(sums.counted, NOWHERE, rows.data.count * sizeof(int32_t))
 
 
@@ -77,55 +78,25 @@ cdef Py_ssize_t count_moves(const Sums* sums) noexcept nogil:
     return count
 
 
-cdef inline void add_row(Sums* sums, Py_ssize_t stripe, Py_ssize_t j, const Row* row, double weight) noexcept nogil:
-    """Adds a row to a cluster, or with a negative weight takes it out."""
-    cdef Tally* tally = tally_of(sums, stripe, j)
-    cdef double* values = sums_of(tally)
-    cdef double* errors = values + sums.errors_at
-    cdef Py_ssize_t i, done = 0
-    cdef double size = 0
-    if sums.centres.sparse:
-        for i in range(row.length if sums.priced else 0):
-            prefetch_line(centre_of(sums.centres, j) + row.columns[i])
-        size = tiles.accumulate_sparse(
-            row.values, row.columns, row.length, weight, values, <uint8_t*>tally + sums.marks_at)
-    else:
-        if row.length >= FEW_COLUMNS:
-            done = row.length - row.length % FEW_COLUMNS
-            size = tiles.accumulate(row.values, weight, done, values, errors)
-        for i in range(done, row.length):
-            add_exactly(values + i, errors + i, weight * row.values[i])
-            size += fabs(weight * row.values[i])
-    add_exactly(&tally.weight.sum, &tally.weight.error, weight)
-    tally.count += 1 if weight > 0 else -1
-    tally.size += size if weight > 0 else -size
-    tally.size_passed += size
-    tally.weight_passed += fabs(weight)
-    tally.touched = True
-    if sums.priced:
-        tally.error += weight * distance(row, sums.centres, j)
+cdef inline Change describe_move(const Rows* rows, Py_ssize_t index, Tally* source, Tally* target) noexcept nogil:
+    return Change(stored_at(rows, start_of(&rows.data, index)), weight_of(rows, index), source, target)
 
 
-cdef struct Change:
-    Py_ssize_t row
-    int32_t source, target  # NOWHERE if it is another task's
-
-
-cdef inline void apply_changes(Sums* sums, const Rows* rows, Py_ssize_t stripe, const Change* queue, size_t first,
+cdef inline void apply_changes(const Sums* sums, const Rows* rows, Change* changes, const Py_ssize_t* indices,
                                Py_ssize_t count, int thread) noexcept nogil:
-    cdef Py_ssize_t indices[GROUP]
+    """For at most a group of rows."""
     cdef Row group[GROUP]
-    cdef Change change
     cdef Py_ssize_t i
-    for i in range(count):
-        indices[i] = queue[(first + i) % QUEUE].row
+    if not (rows.data.sparse or rows.data.cosine) and rows.data.type in (FLOAT32, FLOAT64):
+        tiles.move_rows(changes, count, rows.data.type, rows.data.columns, sums.errors_at)
+        return
     read_group(rows, indices, count, group, thread)
     for i in range(count):
-        change = queue[(first + i) % QUEUE]
-        if change.source != NOWHERE:
-            add_row(sums, stripe, change.source, &group[i], -weight_of(rows, change.row))
-        if change.target != NOWHERE:
-            add_row(sums, stripe, change.target, &group[i], weight_of(rows, change.row))
+        changes[i].values = group[i].values
+    if rows.data.sparse:
+        tiles.move_sparse_row(changes, group[0].columns, group[0].length, sums.marks_at)
+    else:
+        tiles.move_rows(changes, count, FLOAT64, rows.data.columns, sums.errors_at)
 
 
 cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -135,29 +106,32 @@ cdef void move_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Py_ssize_t stripe = index // sums.shares, share = index % sums.shares
     cdef Py_ssize_t low = share * sums.centres.count // sums.shares
     cdef size_t width = (share + 1) * sums.centres.count // sums.shares - low
-    cdef size_t queued = 0, applied = 0, waiting = min(rows_ahead(&rows) + rows.group, QUEUE)
-    cdef Py_ssize_t block, first, m
+    cdef char* tallies = <char*>tally_of(&sums, stripe, low)
+    cdef size_t source, target, queued = 0, applied = 0, waiting = min(rows_ahead(&rows) + rows.group, QUEUE)
+    cdef bint far = pass_cycles(&rows) > CACHED_CYCLES
+    cdef Py_ssize_t block, first, m, row
     cdef Change queue[QUEUE]  # changes wait here while their rows come from memory
-    cdef Change change
+    cdef Py_ssize_t indices[QUEUE]
     cdef Py_ssize_t slices = sums.stripes * sums.rounds, piece = stripe * sums.rounds + sums.round
     for block in range(piece * rows.blocks // slices, (piece + 1) * rows.blocks // slices):
         first = block * rows.block_rows
         for m in range(first, first + sums.move_counts[block]):
-            change = Change(first + sums.moves[m].id, sums.moves[m].source, sums.moves[m].target)
-            if <size_t>(change.source - low) >= width:
-                change.source = NOWHERE
-            if <size_t>(change.target - low) >= width:
-                change.target = NOWHERE
-            if change.source == change.target:
+            row, source, target = first + sums.moves[m].id, sums.moves[m].source - low, sums.moves[m].target - low
+            if source >= width and target >= width:
                 continue
-            prefetch_row(&rows, change.row)
-            queue[queued % QUEUE] = change
+            if far:
+                prefetch_row(&rows, row)
+            indices[queued % QUEUE] = row
+            queue[queued % QUEUE] = describe_move(
+                &rows, row, <Tally*>(tallies + source * sums.tally_bytes) if source < width else NULL,
+                <Tally*>(tallies + target * sums.tally_bytes) if target < width else NULL)
             queued += 1
             if queued - applied == waiting:
-                apply_changes(&sums, &rows, stripe, queue, applied, rows.group, thread)
+                apply_changes(&sums, &rows, queue + applied % QUEUE, indices + applied % QUEUE, rows.group, thread)
                 applied += rows.group
     while applied < queued:
-        apply_changes(&sums, &rows, stripe, queue, applied, min(rows.group, <Py_ssize_t>(queued - applied)), thread)
+        apply_changes(&sums, &rows, queue + applied % QUEUE, indices + applied % QUEUE,
+                      min(rows.group, <Py_ssize_t>(queued - applied)), thread)
         applied += rows.group
 
 
@@ -224,20 +198,12 @@ cdef void sum_afresh(Sums* sums) noexcept nogil:
 cdef void move_row(Sums* sums, Py_ssize_t index, Py_ssize_t target) noexcept nogil:
     """Moves one row at once, whatever its label says."""
     cdef Py_ssize_t stripe = ((index // sums.rows.block_rows + 1) * sums.stripes - 1) // sums.rows.blocks
-    cdef Change change = Change(index, sums.counted[index], <int32_t>target)
-    apply_changes(sums, sums.rows, stripe, &change, 0, 1, 0)
+    cdef Change change = describe_move(
+        sums.rows, index, tally_of(sums, stripe, sums.counted[index]), tally_of(sums, stripe, target))
+    apply_changes(sums, sums.rows, &change, &index, 1, 0)
     sums.counted[index] = <int32_t>target
 
 
 cdef void undo_drift(Sums* sums) noexcept nogil:
     if may_have_drifted(sums):
         sum_afresh(sums)
-
-
-cdef void price_sums(Sums* sums, double inertia) noexcept nogil:
-    """Keeps track of the inertia from now on. It is `inertia` once the listed moves are applied."""
-    cdef Py_ssize_t index
-    apply_moves(sums)
-    for index in range(sums.stripes * sums.centres.count):
-        tally_of(sums, 0, index).error = 0 if index else inertia
-    sums.priced = True

@@ -10,6 +10,7 @@ cdef extern from "tiles.h" nogil:
         ROWS_AHEAD
         OVERREAD
         SLAB
+        TALLY_BYTES
 
     const float ROUND_UP, ROUND_DOWN, TINY
 
@@ -48,6 +49,21 @@ cdef extern from "tiles.h" nogil:
         float high[PANEL]
         float next[PANEL]
 
+    ctypedef struct Compensated:
+        double sum, error
+
+    ctypedef struct Tally:
+        Compensated weight
+        double size, size_passed, weight_passed
+        ptrdiff_t count
+        bint touched
+
+    ctypedef struct Change:
+        const void* values
+        double weight
+        Tally* source
+        Tally* target
+
     ctypedef struct Totals:
         const double* sums
         ptrdiff_t columns, errors_at, stripes, stripe_stride
@@ -59,9 +75,10 @@ cdef extern from "tiles.h" nogil:
     ctypedef struct Aim:
         double mass, overshoot, shrink
         bint single
+        const double* origin
 
     ctypedef struct Shift:
-        double moved, before, after
+        double moved, before, after, reach
 
     ctypedef struct Range:
         double least, least_positive, most
@@ -78,10 +95,11 @@ cdef extern from "tiles.h" nogil:
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*singles_to_unit)(const float*, ptrdiff_t, double*) noexcept nogil
         void (*group_to_unit)(const double**, ptrdiff_t, ptrdiff_t, double*) noexcept nogil
-        double (*accumulate)(const double*, double, ptrdiff_t, double*, double*) noexcept nogil
-        double (*accumulate_sparse)(const double*, const int32_t*, ptrdiff_t, double, double*, uint8_t*) noexcept nogil
+        void (*move_rows)(const Change*, ptrdiff_t, ValueType, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void (*move_sparse_row)(const Change*, const int32_t*, ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*mark_nonzeros)(const double*, ptrdiff_t, uint64_t*) noexcept nogil
         ptrdiff_t (*sparse_norm)(double*, ptrdiff_t, const uint64_t*, double, double*) noexcept nogil
+        void (*store_totals)(const Totals*, double*) noexcept nogil
         Products (*mean_products)(const Totals*, double, const double*, const uint64_t*) noexcept nogil
         Shift (*move_centre)(const Totals*, const Aim*, double*, uint64_t*) noexcept nogil
         void (*offset)(const void*, ValueType, ptrdiff_t, const Frame*, float*) noexcept nogil

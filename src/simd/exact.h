@@ -86,16 +86,24 @@ static inline double squared_distance(const double *row, const double *centre, p
 
 INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, ptrdiff_t columns,
                            const double *centres, const int32_t *labels, double *out) {
-    for (ptrdiff_t i = 0; i < count; i++, rows += columns * (single ? 4 : 8)) {
-        const double *centre = centres + (labels ? labels[i] * columns : 0);
-        if (!centre) __builtin_unreachable();
+#define CENTRE(i) (centres + (labels ? labels[i] * columns : 0))
+    const ptrdiff_t bytes = columns * (single ? 4 : 8);
+    ptrdiff_t i = 0;
+    if (!centres) __builtin_unreachable();
+    for (; columns >= FEW_COLUMNS && i + WIDE_LANES <= count; i += WIDE_LANES) {
+        doubles parts[WIDE_LANES];
+        UNROLLED for (int r = 0; r < WIDE_LANES; r++)
+            parts[r] = squares_from(rows + (i + r) * bytes, single, CENTRE(i + r), columns);
+        store_doubles(out + i, total_each(parts));
+    }
+    for (rows += i * bytes; i < count; i++, rows += bytes) {
         if (columns >= FEW_COLUMNS) {
-            out[i] = total(squares_from(rows, single, centre, columns));
+            out[i] = total(squares_from(rows, single, CENTRE(i), columns));
             continue;
         }
         double row[FEW_COLUMNS];
         for (int c = 0; c < columns; c++) row[c] = single ? ((const float *)rows)[c] : ((const double *)rows)[c];
-        out[i] = short_distance(row, centre, columns);
+        out[i] = short_distance(row, CENTRE(i), columns);
     }
 }
 
@@ -105,7 +113,9 @@ static void own_squares(const void *rows, ValueType type, ptrdiff_t count, ptrdi
 #define OWN_SQUARES(n)                                                            \
     if (type == FLOAT32) own_squares_of(rows, 1, count, n, centres, labels, out); \
     else own_squares_of(rows, 0, count, n, centres, labels, out)
-    FOR_COLUMNS(OWN_SQUARES);
+    if (columns > STREAMS && columns <= 2 * STREAMS) {
+        OWN_SQUARES(columns);
+    } else FOR_COLUMNS(OWN_SQUARES);
 }
 
 INLINE double many_squares(const void *row, const int single, ptrdiff_t count) {

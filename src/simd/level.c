@@ -19,10 +19,11 @@
         .to_unit = to_unit,                       \
         .singles_to_unit = singles_to_unit,       \
         .group_to_unit = group_to_unit,           \
-        .accumulate = accumulate,                 \
-        .accumulate_sparse = accumulate_sparse,   \
+        .move_rows = move_rows,                   \
+        .move_sparse_row = move_sparse_row,       \
         .mark_nonzeros = mark_nonzeros,           \
         .sparse_norm = sparse_norm,               \
+        .store_totals = store_totals,             \
         .mean_products = mean_products,           \
         .move_centre = move_centre,               \
         .offset = offset,                         \

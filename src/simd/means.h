@@ -85,6 +85,11 @@ INLINE doubles load_totals(const Totals *totals, const int sparse, ptrdiff_t at,
     return sum + error;
 }
 
+static void store_totals(const Totals *totals, double *out) {
+    for (ptrdiff_t at = 0, left = totals->columns; left > 0; at += WIDE_LANES, left -= WIDE_LANES)
+        store_first(out + at, load_totals(totals, totals->marks != NULL, at, left), left);
+}
+
 INLINE uint64_t marks_from(const Totals *totals, ptrdiff_t first) {
     uint64_t word;
     memcpy(&word, totals->marks + first / STREAMS, sizeof word);
@@ -117,7 +122,7 @@ static Products mean_products(const Totals *given, double unit, const double *ce
 }
 
 INLINE void move_eight(const Totals *totals, const int sparse, Aim aim, double *centre, uint8_t *support, ptrdiff_t at,
-                       ptrdiff_t count, doubles streams[3][STREAM_VECTORS]) {
+                       ptrdiff_t count, doubles streams[4][STREAM_VECTORS]) {
     uint32_t summed = 0, kept = 0;
     EACH_VECTOR_OF(count) {
         const doubles total = load_totals(totals, sparse, at + done, count - done), mean = total / aim.mass;
@@ -131,6 +136,8 @@ INLINE void move_eight(const Totals *totals, const int sparse, Aim aim, double *
         streams[0][v] += (goal - old) * (goal - old);
         streams[1][v] += (doubles)((longs)((old - mean) * (old - mean)) & ~stays);
         streams[2][v] += (doubles)((longs)((goal - mean) * (goal - mean)) & ~stays);
+        const doubles reach = !sparse && aim.origin ? mean - load_first(aim.origin + at + done, count - done) : mean;
+        streams[3][v] += reach * reach;
         summed |= bits_nonzero(total);
         kept |= bits_nonzero(goal) << done;
     }
@@ -143,12 +150,13 @@ INLINE void move_eight(const Totals *totals, const int sparse, Aim aim, double *
 static Shift move_centre(const Totals *given, const Aim *target, double *centre, uint64_t *support) {
     const Totals totals = *given;
     const Aim aim = *target;
-    doubles streams[3][STREAM_VECTORS] = {{{0}}};
+    doubles streams[4][STREAM_VECTORS] = {{{0}}};
 #define SPARSE(at, count) move_eight(&totals, 1, aim, centre, (uint8_t *)support, at, count, streams)
 #define DENSE(at, count) move_eight(&totals, 0, aim, centre, NULL, at, count, streams)
     if (totals.marks) EACH_EIGHT(totals.columns, 1, marks_from(&totals, first) | support[first / 64], SPARSE);
     else EACH_EIGHT(totals.columns, 0, 0, DENSE);
 #undef SPARSE
 #undef DENSE
-    return (Shift){total_streams(streams[0]), total_streams(streams[1]), total_streams(streams[2])};
+    return (Shift){total_streams(streams[0]), total_streams(streams[1]), total_streams(streams[2]),
+                   total_streams(streams[3])};
 }

@@ -119,7 +119,7 @@ INLINE void score_directions(const int32_t *panel, ptrdiff_t words, const int32_
                              ptrdiff_t stride, const float *lengths, int first, int32_t slack,
                              const RowTerms rows[2], Leaders *leaders, const int batch) {
     PairSums sums[BATCH][2];
-    UNROLLED for (int j = 0; j < batch; j++) EACH_HALF sums[j][half] = no_pairs();
+    UNROLLED for (int j = 0; j < batch; j++) EACH_HALF sums[j][half] = pairs_from(slack);
     centres += first * stride;
     for (ptrdiff_t w = 0; w < words; w++) {
         ints row[2] = {load_ints(panel + w * STRIP), load_ints(panel + w * STRIP + LANES)};
@@ -129,7 +129,7 @@ INLINE void score_directions(const int32_t *panel, ptrdiff_t words, const int32_
         }
     }
     UNROLLED for (int j = 0; j < batch; j++) EACH_HALF {
-        floats dot = to_floats(pair_totals(sums[j][half]) + slack);
+        floats dot = to_floats(pair_totals(sums[j][half]));
         rank(leaders, half, low_from_dot(rows[half], dot, all_floats(lengths[first + j])), first + j);
     }
 }
@@ -160,36 +160,37 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
     } else {
         const ptrdiff_t words = (rows->columns + 1) / 2, stride = centres->stride;
         const int32_t *directions = centres->words + first * stride;
-        int j = 0;
         EACH_HALF terms[half] = direction_terms(of_rows(rows->lengths, ids, half), steps);
-#define SCORE(batch)                    \
-    for (; j + batch <= k; j += batch) \
-    score_directions(panel, words, directions, stride, lengths, j, steps, terms, leaders, batch)
-        SCORE(BATCH);
-        if (BATCH > 4) SCORE(4);
-        SCORE(2);
-        SCORE(1);
+        for (int j = 0, batch; j < k; j += batch) {
+            /* A batch of very few would wait on its own sums, so the last two are evened out. */
+            batch = k - j >= 2 * BATCH ? BATCH : k - j > BATCH ? (k - j + 1) / 2 : k - j;
+#define SCORE(n) case n: score_directions(panel, words, directions, stride, lengths, j, steps, terms, leaders, n); break
+            switch (batch) {
+                SCORE(1); SCORE(2); SCORE(3); SCORE(4);
+#if BATCH == 8
+                SCORE(5); SCORE(6); SCORE(7); SCORE(8);
+#endif
+            }
+        }
     }
     EACH_HALF high[half] = high_from_low(terms[half], leaders->best[half], look_up(lengths, k, leaders->label[half]));
 }
 
-/* Turns a strip of rows on its side, and asks for the rows that come a panel later. With no ids, the strip is the
- * rows from `first` on. */
-INLINE void fill_strip(const Narrow *rows, const int32_t *ids, int first, const int32_t *later, ptrdiff_t words,
-                       int32_t *panel) {
-    EACH_HALF {
-        const int32_t *from[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++)
-            from[i] = rows->words + (ids ? ids[half * LANES + i] : first + half * LANES + i) * rows->stride;
-        for (ptrdiff_t w = 0; w < words; w += 4) {
-            if (later && (w % 16 == 0 || w + 4 >= words) && words > 4)
-                UNROLLED for (int i = 0; i < LANES; i++)
-                    __builtin_prefetch(rows->words + later[half * LANES + i] * rows->stride + w + (w % 16 ? 3 : 0));
-            ints turned[4];
-            transpose_words(from, w, turned);
-            UNROLLED for (int i = 0; i < 4; i++)
-                store_ints(panel + (w + i) * STRIP + half * LANES, turned[i]);
-        }
+/* Turns a strip of rows on its side, and asks for the rows that come a panel later. */
+INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *later, ptrdiff_t words, int32_t *panel) {
+    uint32_t starts[STRIP], later_starts[STRIP];
+    for (int i = 0; i < STRIP; i++) starts[i] = (uint32_t)ids[i] * (uint32_t)rows->stride;
+    for (int i = 0; i < STRIP && later; i++) later_starts[i] = (uint32_t)later[i] * (uint32_t)rows->stride;
+    const int32_t *from = rows->words;
+    EACH_HALF for (ptrdiff_t w = 0; w < words; w += 4) {
+        /* Compilers would keep the starts in vector registers, which are slower to read than memory. */
+        __asm__("" : "+m"(starts), "+m"(later_starts));
+        if (later && (w % 16 == 0 || w + 4 >= words) && words > 4)
+            UNROLLED for (int i = 0; i < LANES; i++)
+                __builtin_prefetch(from + w + (w % 16 ? 3 : 0) + later_starts[half * LANES + i]);
+        ints turned[4];
+        transpose_words(from + w, starts + half * LANES, turned);
+        UNROLLED for (int i = 0; i < 4; i++) store_ints(panel + (w + i) * STRIP + half * LANES, turned[i]);
     }
 }
 
@@ -214,8 +215,7 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
         const floats far = all_floats(INFINITY);
         Leaders leaders = {{far, far}, {far, far}, {{0}, {0}}, scores ? scores + done : NULL};
         floats high[2] = {far, far};
-        if (kind == DOTS) fill_strip(rows, NULL, done, NULL, words, panel);
-        else fill_strip(rows, ids + done, 0, look_ahead ? ids + done + PANEL : NULL, words, panel);
+        fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
 #define CASE(n)                                                                               \
     case n:                                                                                   \
         score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * n, k, &leaders, high, n); \
@@ -255,7 +255,7 @@ static void screen_pairs(const Narrow *rows, const int32_t *ids, const Narrow *c
                 centre[i] = centres->words + labels[pair] * centres->stride;
                 row_lengths[at + i] = rows->lengths[ids[pair]];
                 centre_lengths[at + i] = centres->lengths[labels[pair]];
-                sums[i] = no_pairs();
+                sums[i] = pairs_from(0);
             }
             for (ptrdiff_t w = 0; w < words; w += LANES)
                 UNROLLED for (int i = 0; i < 4; i++)

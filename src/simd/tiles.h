@@ -68,6 +68,29 @@ typedef struct {
     float next[PANEL]; /* at most the distance to any other centre */
 } Ranking;
 
+/* A sum, and what rounding took from it. */
+typedef struct {
+    double sum, error;
+} Compensated;
+
+/* One cluster within one stripe of rows. Its sums start TALLY_BYTES further on, laid out as in `Totals`. */
+typedef struct {
+    Compensated weight;
+    double size;                       /* of the terms now in the sums */
+    double size_passed, weight_passed; /* of all that came and went, which bounds the drift */
+    ptrdiff_t count;                   /* rows of positive weight */
+    int touched;
+} Tally;
+
+enum { TALLY_BYTES = 64 };
+
+/* A row of positive weight that leaves one tally and joins another. Either may be NULL. */
+typedef struct {
+    const void *values;
+    double weight;
+    Tally *source, *target;
+} Change;
+
 /* One cluster's compensated sums. Dense ones may come in several stripes. */
 typedef struct {
     const double *sums;
@@ -85,12 +108,13 @@ typedef struct {
 /* A centre goes to `shrink` times the point `overshoot` of the way past the totals over `mass`. */
 typedef struct {
     double mass, overshoot, shrink;
-    int single; /* whether that is rounded to float32 */
+    int single;           /* whether that is rounded to float32 */
+    const double *origin; /* for `Shift`; NULL for zero */
 } Aim;
 
-/* Squared: the move of a centre, and its distances from the mean. */
+/* Squared: the move of a centre, its distances from the mean, and the mean's from the origin. */
 typedef struct {
-    double moved, before, after;
+    double moved, before, after, reach;
 } Shift;
 
 typedef struct {
@@ -113,12 +137,11 @@ typedef struct {
     void (*group_to_unit)(const double *const *rows, ptrdiff_t count, ptrdiff_t columns, double *out);
 
     /* sums.h and means.h: likewise */
-    double (*accumulate)(const double *row, double weight, ptrdiff_t columns, double *sums,
-                         double *errors);
-    double (*accumulate_sparse)(const double *values, const int32_t *columns, ptrdiff_t count, double weight,
-                                double *totals, uint8_t *marks);
+    void (*move_rows)(const Change *changes, ptrdiff_t count, ValueType type, ptrdiff_t columns, ptrdiff_t errors_at);
+    void (*move_sparse_row)(const Change *change, const int32_t *columns, ptrdiff_t length, ptrdiff_t marks_at);
     void (*mark_nonzeros)(const double *values, ptrdiff_t count, uint64_t *bits);
     ptrdiff_t (*sparse_norm)(double *values, ptrdiff_t count, const uint64_t *support, double factor, double norm[2]);
+    void (*store_totals)(const Totals *totals, double *out);
     Products (*mean_products)(const Totals *totals, double unit, const double *centre, const uint64_t *support);
     Shift (*move_centre)(const Totals *totals, const Aim *aim, double *centre, uint64_t *support);
 

@@ -105,7 +105,7 @@ INLINE doubles multiply_add_wide(doubles a, doubles b, doubles c) { return X86(f
 
 /* In each lane, a running sum of products of int16 pairs. */
 typedef ints PairSums;
-INLINE PairSums no_pairs(void) { return (ints){0}; }
+INLINE PairSums pairs_from(int32_t start) { return all_ints(start); }
 INLINE ints pair_totals(PairSums sums) { return sums; }
 INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
 #ifdef __AVX512VNNI__
@@ -159,8 +159,8 @@ INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
 }
 
 /* Four words from every fourth row. */
-INLINE native_ints load_quads(const int32_t *const *rows, ptrdiff_t word) {
-#define QUAD(row) _mm_loadu_si128((const __m128i *)(rows[row] + word))
+INLINE native_ints load_quads(const int32_t *words, const uint32_t *starts) {
+#define QUAD(row) _mm_loadu_si128((const __m128i *)(words + starts[row]))
 #if LANES == 16
     __m512i v = _mm512_inserti32x4(_mm512_castsi128_si512(QUAD(0)), QUAD(4), 1);
     return _mm512_inserti32x4(_mm512_inserti32x4(v, QUAD(8), 2), QUAD(12), 3);
@@ -171,10 +171,10 @@ INLINE native_ints load_quads(const int32_t *const *rows, ptrdiff_t word) {
 #endif
 }
 
-/* Lane i of out[w] gets rows[i][word + w]. */
-INLINE void transpose_words(const int32_t *const *rows, ptrdiff_t word, ints out[4]) {
-    native_ints a = load_quads(rows, word), b = load_quads(rows + 1, word);
-    native_ints c = load_quads(rows + 2, word), d = load_quads(rows + 3, word);
+/* Lane i of out[w] gets words[starts[i] + w]. */
+INLINE void transpose_words(const int32_t *words, const uint32_t *starts, ints out[4]) {
+    native_ints a = load_quads(words, starts), b = load_quads(words, starts + 1);
+    native_ints c = load_quads(words, starts + 2), d = load_quads(words, starts + 3);
     native_ints ab_low = X86(unpacklo_epi32)(a, b), ab_high = X86(unpackhi_epi32)(a, b);
     native_ints cd_low = X86(unpacklo_epi32)(c, d), cd_high = X86(unpackhi_epi32)(c, d);
     out[0] = (ints)X86(unpacklo_epi64)(ab_low, cd_low);
@@ -195,7 +195,7 @@ INLINE doubles multiply_add_wide(doubles a, doubles b, doubles c) { return vfmaq
 typedef struct {
     int32x4_t low, high;
 } PairSums;
-INLINE PairSums no_pairs(void) { return (PairSums){vdupq_n_s32(0), vdupq_n_s32(0)}; }
+INLINE PairSums pairs_from(int32_t start) { return (PairSums){{start, 0, start, 0}, {start, 0, start, 0}}; }
 INLINE ints pair_totals(PairSums sums) { return vpaddq_s32(sums.low, sums.high); }
 INLINE PairSums add_pairs(PairSums sums, ints a, ints b) {
     int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
@@ -212,9 +212,9 @@ INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
     memcpy(to, &shorts, 2 * LANES);
 }
 
-INLINE void transpose_words(const int32_t *const *rows, ptrdiff_t word, ints out[4]) {
-    int32x4x2_t ac = vzipq_s32(vld1q_s32(rows[0] + word), vld1q_s32(rows[2] + word));
-    int32x4x2_t bd = vzipq_s32(vld1q_s32(rows[1] + word), vld1q_s32(rows[3] + word));
+INLINE void transpose_words(const int32_t *words, const uint32_t *starts, ints out[4]) {
+    int32x4x2_t ac = vzipq_s32(vld1q_s32(words + starts[0]), vld1q_s32(words + starts[2]));
+    int32x4x2_t bd = vzipq_s32(vld1q_s32(words + starts[1]), vld1q_s32(words + starts[3]));
     out[0] = vzip1q_s32(ac.val[0], bd.val[0]);
     out[1] = vzip2q_s32(ac.val[0], bd.val[0]);
     out[2] = vzip1q_s32(ac.val[1], bd.val[1]);
@@ -243,6 +243,17 @@ INLINE doubles load_first(const double *from, ptrdiff_t count) {
 #else
     doubles v = {0};
     UNROLLED for (int lane = 0; lane < WIDE_LANES - 1; lane++)
+        if (lane < count) v[lane] = from[lane];
+    return v;
+#endif
+}
+
+INLINE doubles widen_first(const float *from, ptrdiff_t count) {
+#if LANES == 16
+    return _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)((1 << count) - 1), from));
+#else
+    doubles v = {0};
+    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++)
         if (lane < count) v[lane] = from[lane];
     return v;
 #endif
