@@ -8,7 +8,7 @@ from kmeans_c._core.centres cimport walk_centre
 from kmeans_c._core.compact cimport Compact, compact_columns
 from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.grouping cimport Keyed, sort_by_key
-from kmeans_c._core.job cimport OK, SEEDED, Job, Report, Status, allocate, fail, free_since, report
+from kmeans_c._core.job cimport OK, SEEDED, Job, Status, allocate, fail, free_since, report
 from kmeans_c._core.lloyd cimport converge
 from kmeans_c._core.means cimport error_less_norms
 from kmeans_c._core.reference cimport measure
@@ -17,7 +17,7 @@ from kmeans_c._core.runs cimport GIVEN, RANDOM, Fit, Model, Options, make_room, 
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
 from kmeans_c._core.screen cimport screen_cycles
 from kmeans_c._core.sums cimport apply_moves
-from kmeans_c._core.threads cimport limit_busy_threads, run_tasks, stopped, take_turn
+from kmeans_c._core.threads cimport Parent, child_job, limit_busy_threads, run_tasks, stopped, take_turn
 from kmeans_c._core.tiles cimport pieces
 
 
@@ -197,21 +197,11 @@ cdef void run_split(Job* job, const Work* work, Split* split) noexcept nogil:
     job.threads = threads
 
 
-cdef struct Parent:
-    Job* job
-    int thread
-
-
-cdef bint ask_parent(void* context, const Report* news) noexcept nogil:
-    return stopped((<Parent*>context).job, (<Parent*>context).thread)
-
-
 cdef void splits_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     """Takes splits until none is left, and is then free to help with those of other threads."""
     cdef Work* work = <Work*>context
     cdef Parent parent = Parent(work.job, thread)
-    cdef int threads = min(work.job.threads, MOST_SHARING)
-    cdef Job job = Job(OK, threads, ask_parent, &parent, False, 0, 0, 0, 0, NULL, &work.idle)
+    cdef Job job = child_job(&parent, min(work.job.threads, MOST_SHARING), &work.idle)
     cdef Py_ssize_t turn = take_turn(&work.next)
     while turn < work.count and not stopped(work.job, thread):
         run_split(&job, work, &work.splits[work.queue[turn].index])

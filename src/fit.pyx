@@ -1,14 +1,19 @@
 """Entry points: a whole fit with its restarts and refinement, and seeding alone. They trust their arguments."""
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from kmeans_c._core.job cimport OK, SEEDED, Job, Status, allocate, free_since, report
+from kmeans_c._core.job cimport NO_MEMORY, OK, REFINED, SEEDED, Job, Status, allocate, fail, free_since, report
 from kmeans_c._core.lloyd cimport Outcome, iterate
+from kmeans_c._core.plan cimport TWIN_ROWS, TWIN_VALUES, has_twin
 from kmeans_c._core.refine cimport refine
-from kmeans_c._core.rows cimport Matrix, Rows, open_rows
-from kmeans_c._core.runs cimport Fit, Model, Options, keep_run, make_room, open_fit, open_run, place_start
+from kmeans_c._core.rows cimport Matrix, Rows, open_rows, stored_values
+from kmeans_c._core.runs cimport Fit, Model, Options, is_better, keep_run, make_room, open_fit, open_run
+from kmeans_c._core.runs cimport place_start
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily
-from kmeans_c._core.threads cimport limit_busy_threads, limit_threads
+from kmeans_c._core.threads cimport Parent, child_job, limit_busy_threads, limit_threads, run_pair
+
+cdef uint64_t TWIN_SEED = 0x5851f42d4c957f2d  # any bits will do
 
 
 cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -23,7 +28,8 @@ cdef Py_ssize_t count_used(Job* job, const int32_t* labels, Py_ssize_t count, Py
     return used
 
 
-cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
+cdef bint fit_one(Job* job, const Matrix* data, const Options* options, Model* model, bint twin) noexcept nogil:
+    """Returns whether the settings let the best run be refined."""
     cdef void* mark = job.allocations
     cdef Py_ssize_t run
     cdef Fit work
@@ -41,11 +47,66 @@ cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* mod
         outcome = iterate(&work.iteration, NULL, options.max_iter)
         if job.status == OK and (run == 0 or outcome.inertia < model.outcome.inertia):
             keep_run(&work, outcome)
-    if job.status == OK:
-        refine(&work)
-    model.used = count_used(job, model.labels, data.count, options.k)
+    cdef bint refined = job.status == OK and refine(&work, twin)
     free_since(job, mark)
     job.threads = threads
+    return refined
+
+
+# The caller's fit, and a second one from another seed.
+cdef struct Twins:
+    Job* job
+    const Matrix* data
+    const Options* options
+    Model* model
+    bint refined
+    Model second
+    Status second_status
+
+
+cdef void twin_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Twins* twins = <Twins*>context
+    if index == 0:
+        twins.refined = fit_one(twins.job, twins.data, twins.options, twins.model, True)
+        return
+    cdef Parent parent = Parent(twins.job, thread)
+    cdef Job job = child_job(&parent, 1 if thread else twins.job.threads, NULL)
+    cdef Options options = twins.options[0]
+    options.runs, options.seed = 1, options.seed ^ TWIN_SEED
+    if thread or twins.refined:
+        fit_one(&job, twins.data, &options, &twins.second, True)
+    twins.second_status = job.status
+
+
+cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
+    cdef Py_ssize_t centre_bytes = options.k * data.columns * (4 if options.single else 8)
+    cdef Twins twins
+    twins.job, twins.data, twins.options, twins.model = job, data, options, model
+    twins.second.centres = allocate(job, centre_bytes, 1)
+    twins.second.labels = <int32_t*>allocate(job, data.count, sizeof(int32_t))
+    if job.status != OK:
+        return
+    # A table may be large by its zeros, or its rows of no weight. Two fits at once would then take too much memory.
+    cdef bint small = data.count <= TWIN_ROWS and stored_values(data) <= TWIN_VALUES
+    run_pair(job, twin_task, &twins, 100 * data.count * screen_cycles(data, options.k) if small else 0)
+    if twins.second_status == NO_MEMORY:
+        fail(job, NO_MEMORY)
+    if job.status == OK and twins.second_status == OK and twins.refined and is_better(twins.second.outcome, model):
+        twins.second.outcome.steps = model.outcome.steps
+        model.outcome = twins.second.outcome
+        memcpy(model.centres, twins.second.centres, centre_bytes)
+        memcpy(model.labels, twins.second.labels, data.count * sizeof(int32_t))
+        report(job, REFINED, 0, model.outcome.inertia, 0)
+
+
+cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
+    cdef void* mark = job.allocations
+    if has_twin(job, data, options):
+        fit_twins(job, data, options, model)
+    else:
+        fit_one(job, data, options, model, False)
+    model.used = count_used(job, model.labels, data.count, options.k)
+    free_since(job, mark)
     return job.status
 
 

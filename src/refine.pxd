@@ -1,3 +1,3 @@
 from kmeans_c._core.runs cimport Fit
 
-cdef void refine(Fit* fit) noexcept nogil
+cdef bint refine(Fit* fit, bint twin) noexcept nogil

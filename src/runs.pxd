@@ -65,3 +65,8 @@ cdef void open_run(Fit* fit, const Screen* screen) noexcept nogil
 cdef void load_start(Fit* fit, const void* starts, Py_ssize_t run) noexcept nogil
 cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept nogil
 cdef void keep_run(Fit* fit, Outcome outcome) noexcept nogil
+
+
+cdef inline bint is_better(Outcome outcome, const Model* model) noexcept nogil:
+    # The margin keeps the same clusters from winning by their rounding.
+    return outcome.inertia < model.outcome.inertia * (1 - 1e-12)

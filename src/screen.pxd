@@ -5,6 +5,10 @@ from kmeans_c._core.rows cimport Matrix, Rows
 from kmeans_c._core.tiles cimport ROUND_DOWN, ROUND_UP, TINY, Frame, Narrow
 
 
+cdef enum:
+    SMALL_COPY = 1 << 19  # bytes: no more than two threads would need for the largest block
+
+
 # The rows as the tiles see them: moved to an origin, scaled to about unit length, and narrowed.
 cdef struct Screen:
     Job* job

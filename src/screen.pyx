@@ -9,10 +9,6 @@ from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, DOTS, FEW_COLUMNS, FL
 from kmeans_c._core.tiles cimport pieces, tiles
 
 
-cdef enum:
-    SMALL_COPY = 1 << 18  # bytes: no more than a thread would need for the largest block
-
-
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
     cdef Py_ssize_t columns = rows.data.columns, words = pieces(columns, 2)
     if rows.data.sparse:

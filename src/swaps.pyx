@@ -20,7 +20,6 @@ cdef enum:
     MOST_SWAPS = 128  # in one trial
     TRIAL_STEPS = 12
     POLE_DRAWS = 4
-    PATIENCE = 30  # trials that gains have not paid for; more on a large budget, and fewer with few clusters
 
 # Shares of the stake: the gain of a step that ends a trial, of a trial that is kept, and of one that changes much.
 cdef double PRECISION = 5e-3, LEAST_GAIN = 1e-3, REAL_GAIN = 1e-2
@@ -210,8 +209,8 @@ cdef bint try_swaps(Swaps* swaps, double target) noexcept nogil:
     return descend(descent, target, PRECISION * swaps.stake * descent.kept_inertia, TRIAL_STEPS)
 
 
-cdef bint search_swaps(Descent* descent, uint64_t* state, Py_ssize_t budget, bint kick) noexcept nogil:
-    """Spends about `budget` steps at most, and returns whether it ends far from where it began.
+cdef bint search_swaps(Descent* descent, uint64_t* state, Effort effort, bint kick) noexcept nogil:
+    """Returns whether it ends far from where it began.
 
     With `kick`, the first swaps are wild, and kept whatever they cost.
     """
@@ -221,16 +220,17 @@ cdef bint search_swaps(Descent* descent, uint64_t* state, Py_ssize_t budget, bin
     swaps.members = <Py_ssize_t*>allocate(descent.job, descent.rows.data.count, sizeof(Py_ssize_t))
     open_centres(descent.job, &swaps.poles, descent.job.threads, &descent.rows.data)
     cdef int wanted = <int>min(1 + descent.k // 12, MOST_SWAPS - 1)
-    cdef double gain, failures = 0, patience = min(max(PATIENCE, budget // 12), 3 * (descent.k - 1))
+    cdef double gain, failures = 0, budget = descent.spent + effort.least_steps
     cdef bint changed = False
-    budget += descent.spent
     if not take_stock(&swaps):
         return False
+    # What swaps can gain is in proportion to the stake.
+    budget += (effort.most_steps - effort.least_steps) * min(1.25 * descent.k * swaps.stake, 1.0)
     while descent.job.status == OK:
         # Where the groups are clear, every swap is a long shot, and the search soon ends.
         failures += max(1.0, swaps.clarity * swaps.clarity / 4)
         choose_swaps(&swaps, wanted + kick, kick)
-        if swaps.count == 0 or failures > patience and not kick or descent.spent >= budget:
+        if swaps.count == 0 or failures > effort.patience and not kick or descent.spent >= budget:
             break
         if not try_swaps(&swaps, INFINITY if kick else descent.kept_inertia * (1 - LEAST_GAIN * swaps.stake)):
             wanted = max(1, 2 * wanted // 3)

@@ -4,7 +4,7 @@ import os
 cimport openmp
 from cython.parallel cimport parallel, threadid
 
-from kmeans_c._core.job cimport OK, POLL, Job, report
+from kmeans_c._core.job cimport INTERRUPTED, OK, POLL, Job, Report, report
 
 
 cdef extern from * nogil:
@@ -141,6 +141,34 @@ cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double
             work_through(&work, threadid())
     else:
         work_through(&work, 0)
+
+
+cdef void run_pair(Job* job, Task task, void* context, double cycles) noexcept nogil:
+    """Runs task 0 on the calling thread, and task 1 after it or, if each costs enough `cycles`, beside it.
+
+    Beside it, the job has no threads to spare.
+    """
+    cdef int threads = job.threads
+    if threads == 1 or cycles < 2 * WAKING_CYCLES:
+        task(context, 0, 0)
+        task(context, 1, 0)
+        return
+    job.threads = 1
+    with parallel(num_threads=2):
+        task(context, threadid(), threadid())
+        if openmp.omp_get_num_threads() == 1:
+            task(context, 1, 0)
+    job.threads = threads
+
+
+cdef bint ask_parent(void* context, const Report* news) noexcept nogil:
+    cdef Parent* parent = <Parent*>context
+    return stopped(parent.job, parent.thread) and parent.job.status == INTERRUPTED
+
+
+cdef Job child_job(Parent* parent, int threads, Py_ssize_t* idle) noexcept nogil:
+    """A quiet job with memory and a status of its own, which is interrupted when its parent is."""
+    return Job(OK, threads, ask_parent, parent, False, 0, 0, 0, 0, NULL, idle)
 
 
 cpdef int allowed_threads() noexcept nogil:

@@ -2,8 +2,8 @@
 core = [
   'band', 'bisecting', 'calls', 'centres', 'compact', 'descent', 'elkan', 'fit', 'frame', 'grouping', 'hartigan',
   'inspection', 'job', 'layout', 'line', 'lloyd', 'means', 'members', 'minibatch', 'moments', 'nearest', 'packing',
-  'pool', 'predict', 'priority', 'reference', 'refine', 'rows', 'running', 'runs', 'sampling', 'screen', 'seeding',
-  'silhouette', 'step', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree', 'weights',
+  'plan', 'pool', 'predict', 'priority', 'reference', 'refine', 'rows', 'running', 'runs', 'sampling', 'screen',
+  'seeding', 'silhouette', 'step', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree', 'weights',
 ]
 
 declarations += [fs.copyfile('__init__.py'), fs.copyfile('__init__.py', '__init__.pxd')]

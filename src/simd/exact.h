@@ -16,38 +16,6 @@
     default: if (columns < FEW_COLUMNS) __builtin_unreachable(); run(columns);   \
     }
 
-INLINE double from_half(uint16_t half) {
-    uint32_t bits = (uint32_t)(half & 0x7fff) << 13, special = bits >= 0x0f800000;
-    uint32_t rebased = bits + (0x38000000u << special);
-    float normal;
-    memcpy(&normal, &rebased, sizeof normal);
-    float value = bits < 0x00800000 ? (float)(half & 0x3ff) * 0x1p-24f : normal;
-    return half & 0x8000 ? -value : value;
-}
-
-static void widen(const void *restrict values, ValueType type, ptrdiff_t count,
-                  double *restrict out) {
-#define WIDEN(name, stored, convert)                                                        \
-    case name:                                                                              \
-        for (ptrdiff_t i = 0; i < count; i++) out[i] = convert(((const stored *)values)[i]); \
-        break
-    switch (type) {
-        WIDEN(FLOAT64, double, (double));
-        WIDEN(FLOAT32, float, (double));
-        WIDEN(INT8, int8_t, (double));
-        WIDEN(UINT8, uint8_t, (double));
-        WIDEN(INT16, int16_t, (double));
-        WIDEN(UINT16, uint16_t, (double));
-        WIDEN(INT32, int32_t, (double));
-        WIDEN(UINT32, uint32_t, (double));
-        WIDEN(INT64, int64_t, (double));
-        WIDEN(UINT64, uint64_t, (double));
-    case FLOAT16:
-        for (ptrdiff_t i = widen_halves(values, count, out); i < count; i++)
-            out[i] = from_half(((const uint16_t *)values)[i]);
-    }
-}
-
 INLINE doubles fold_streams(doubles streams[STREAM_VECTORS]) {
     UNROLLED for (int half = STREAM_VECTORS / 2; half; half /= 2)
         UNROLLED for (int v = 0; v < half; v++) streams[v] += streams[v + half];

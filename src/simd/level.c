@@ -7,6 +7,7 @@
 #include "sparse.h"
 #include "sums.h"
 #include "transform.h"
+#include "widen.h"
 
 #define DEFINE_LEVEL(level)                       \
     const Tiles tiles_##level = {                 \

@@ -34,11 +34,17 @@ INLINE float pulled_in(float value) {
 /* For float64 values, or those that float32 holds, float16 aside. Either way there is one rounding to float32. */
 static void offset(const void *restrict values, ValueType type, ptrdiff_t count, const Frame *frame,
                    float *restrict out) {
-#define OFFSET(name, stored, real, origins)                                              \
-    case name: {                                                                         \
-        const real *restrict from = frame->origins, scale = (real)frame->scale;          \
-        for (ptrdiff_t i = 0; i < count; i++)                                            \
-            out[i] = pulled_in((float)((((const stored *)values)[i] - from[i]) * scale)); \
+    /* Left to itself, a compiler would take up to 63 last values of a narrow type one at a time. */
+    const ptrdiff_t whole = count < 8 ? count : count & ~(ptrdiff_t)63;
+#define OFFSET_OF(stored) out[i] = pulled_in((float)((((const stored *)values)[i] - from[i]) * scale))
+#define OFFSET(name, stored, real, origins)                                                      \
+    case name: {                                                                                 \
+        const real *restrict from = frame->origins, scale = (real)frame->scale;                  \
+        for (ptrdiff_t i = 0; i < whole; i++) OFFSET_OF(stored);                                 \
+        for (ptrdiff_t at = whole; at < count; at += 8) {                                        \
+            const ptrdiff_t first = at + 8 < count ? at : count - 8;                             \
+            _Pragma("GCC unroll 1") for (ptrdiff_t i = first; i < first + 8; i++) OFFSET_OF(stored); \
+        }                                                                                        \
     } break
     switch (type) {
         OFFSET(FLOAT64, double, double, origins);

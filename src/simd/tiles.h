@@ -126,8 +126,10 @@ typedef struct {
     const char *name;
     int lanes;
 
-    /* exact.h: the same bits on every level */
+    /* widen.h */
     void (*widen)(const void *values, ValueType type, ptrdiff_t count, double *out);
+
+    /* exact.h: the same bits on every level */
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
     void (*own_squares)(const void *rows, ValueType type, ptrdiff_t count, ptrdiff_t columns, const double *centres,
                         const int32_t *labels, double *out);

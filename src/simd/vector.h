@@ -1,4 +1,4 @@
-/* Vector types, and the few operations that need an intrinsic. No tile but this and gather.h knows the CPU. */
+/* Vector types, and the few operations that need an intrinsic. Only this, gather.h and widen.h know the CPU. */
 #ifndef KMEANS_C_VECTOR_H
 #define KMEANS_C_VECTOR_H
 
@@ -222,18 +222,6 @@ INLINE void transpose_words(const int32_t *words, const uint32_t *starts, ints o
 }
 
 #endif
-
-/* Converts as many float16 values as whole vectors can, and returns how many. */
-INLINE ptrdiff_t widen_halves(const uint16_t *halves, ptrdiff_t count, double *out) {
-    ptrdiff_t done = 0;
-#ifdef __F16C__
-    for (; done + 4 <= count; done += 4)
-        _mm256_storeu_pd(out + done, _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64((const void *)(halves + done)))));
-#else
-    (void)halves, (void)count, (void)out;
-#endif
-    return done;
-}
 
 /* The first `count` lanes, and zeros for the rest. */
 INLINE doubles load_first(const double *from, ptrdiff_t count) {

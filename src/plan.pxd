@@ -1,0 +1,21 @@
+from kmeans_c._core.job cimport Job
+from kmeans_c._core.rows cimport Matrix
+from kmeans_c._core.runs cimport Options
+from kmeans_c._core.swaps cimport Effort
+
+
+cdef enum:
+    TWIN_ROWS = 1 << 14
+    TWIN_VALUES = 1 << 20
+
+
+cdef struct Plan:
+    Py_ssize_t rounds
+    Py_ssize_t subset_rows  # 0 to search on all rows
+    Effort swaps  # in each round
+    Py_ssize_t move_steps
+    bint exact
+
+
+cdef bint has_twin(Job* job, const Matrix* data, const Options* options) noexcept nogil
+cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first_steps, bint twin) noexcept nogil
