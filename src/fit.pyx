@@ -86,7 +86,7 @@ cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model*
     twins.second.labels = <int32_t*>allocate(job, data.count, sizeof(int32_t))
     if job.status != OK:
         return
-    # A table may be large by its zeros, or its rows of no weight. Two fits at once would then take too much memory.
+    # A table may be large by its rows of no weight. Two fits at once would then take too much memory.
     cdef bint small = data.count <= TWIN_ROWS and stored_values(data) <= TWIN_VALUES
     run_pair(job, twin_task, &twins, 100 * data.count * screen_cycles(data, options.k) if small else 0)
     if twins.second_status == NO_MEMORY:
@@ -101,7 +101,7 @@ cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model*
 
 cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
     cdef void* mark = job.allocations
-    if has_twin(job, data, options):
+    if has_twin(data, options):
         fit_twins(job, data, options, model)
     else:
         fit_one(job, data, options, model, False)

@@ -1,12 +1,11 @@
 """How much search a fit gets, and on which rows.
 
-That follows from the numbers of rows, columns, non-zeros and clusters and from the first run's length, and never
-from the storage or a speed setting.
+That follows from the numbers of rows, columns and clusters and from the first run's length, and never from the
+storage or a speed setting.
 """
 from libc.math cimport sqrt
 
-from kmeans_c._core.job cimport OK, Job, free_since
-from kmeans_c._core.rows cimport Matrix, Row, Rows, counted_rows, open_rows, read_row, weight_of
+from kmeans_c._core.rows cimport Matrix, counted_rows
 from kmeans_c._core.runs cimport BRISK, GLANCE, GREEDY, PEEK, THOROUGH, Options
 from kmeans_c._core.swaps cimport Effort
 
@@ -17,34 +16,15 @@ cdef enum:
     MOVE_STEPS = 50
     THOROUGH_ROUNDS = 20
     LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
-    TWIN_NONZEROS = 1 << 17  # in a larger table, and values in its centres
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
 
 
-cdef bint has_few_nonzeros(Job* job, const Matrix* data) noexcept nogil:
-    cdef void* mark = job.allocations
-    cdef Py_ssize_t c, i = 0, left = TWIN_NONZEROS
-    cdef Rows rows
-    cdef Row row
-    open_rows(job, &rows, data)
-    while job.status == OK and i < data.count and left >= 0:
-        if weight_of(&rows, i) > 0:
-            row = read_row(&rows, i, 0)
-            for c in range(row.length):
-                left -= row.values[c] != 0
-        i += 1
-    free_since(job, mark)
-    return left >= 0
-
-
-cdef bint has_twin(Job* job, const Matrix* data, const Options* options) noexcept nogil:
+cdef bint has_twin(const Matrix* data, const Options* options) noexcept nogil:
     """Whether a second fit shares the search: steps on a small table are too short to share among threads."""
     if options.refinement not in (BRISK, THOROUGH) or options.start != GREEDY or options.k == 1 or data.columns == 1:
         return False
-    cdef Py_ssize_t rows = counted_rows(data)
-    return rows <= TWIN_ROWS and (rows * data.columns <= TWIN_VALUES
-                                  or options.k * data.columns <= TWIN_NONZEROS and has_few_nonzeros(job, data))
+    return counted_rows(data) <= min(TWIN_ROWS, TWIN_VALUES // data.columns)
 
 
 cdef double subset_size(double rows, double columns, double k) noexcept nogil:
@@ -86,7 +66,7 @@ cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first
     plan.swaps.most_steps = min(steps / (sqrt(share) if twin else share), 800.0)
     plan.swaps.least_steps = plan.swaps.most_steps * (max(0.2, min(fewest / steps, 1.0)) if rows <= MANY_ROWS else 1)
     if twin:
-        plan.swaps.patience = min(<double>PATIENCE, (4 + 0.7 * k + free / 10) / share)
+        plan.swaps.patience = min(<double>PATIENCE, 3 * k + 3, (4 + 0.7 * k + free / 10) / share)
     else:
         plan.swaps.patience = min(max(<double>PATIENCE, plan.swaps.most_steps // 12), 3 * (k - 1))
     return plan
