@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
+from ._core.bindings import DEFAULT_MAX_ITER, DEFAULT_TOL
 from ._data import Data, Table
 from ._faults import check_finite, explain
 from ._forms import check_data
@@ -76,9 +77,9 @@ class BisectingKMeans(CentreModel):
         init: str | Callable[..., ArrayLike] = "random",
         n_init: int = 1,
         random_state: RandomSource = None,
-        max_iter: int = 300,
+        max_iter: int = DEFAULT_MAX_ITER,
         verbose: int = 0,
-        tol: float = 1e-4,
+        tol: float = DEFAULT_TOL,
         copy_x: bool = True,
         algorithm: str = "auto",
         bisecting_strategy: Literal["biggest_inertia", "largest_cluster"] = "biggest_inertia",

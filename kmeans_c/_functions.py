@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
 from ._core import bindings
-from ._core.bindings import MOST_TRIALS
+from ._core.bindings import DEFAULT_MAX_ITER, DEFAULT_TOL, MOST_TRIALS
 from ._data import Array, Table
 from ._faults import explain
 from ._forms import check_data
@@ -24,9 +24,9 @@ def k_means(
     sample_weight: ArrayLike | None = None,
     init: Init = "k-means++",
     n_init: int | Literal["auto"] = "auto",
-    max_iter: int = 300,
+    max_iter: int = DEFAULT_MAX_ITER,
     verbose: int = False,
-    tol: float = 1e-4,
+    tol: float = DEFAULT_TOL,
     random_state: RandomSource = None,
     copy_x: bool = True,
     algorithm: str = "auto",

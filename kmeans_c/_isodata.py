@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _parameters as parameters
-from ._core.bindings import MOST_CLUSTERS
+from ._core.bindings import DEFAULT_MAX_ITER, DEFAULT_TOL, MOST_CLUSTERS
 from ._data import Data, Table
 from ._fitting import Fitted, run_fit
 from ._forms import check_data
@@ -100,7 +100,7 @@ class ISODATA(CentreModel):
         max_clusters: int | None = None,
         init: Init = "k-means++",
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float = DEFAULT_TOL,
         verbose: int = 0,
         random_state: RandomSource = None,
         n_jobs: int | None = None,
@@ -134,7 +134,7 @@ class ISODATA(CentreModel):
         rounds, tol = parameters.check_count("max_iter", self.max_iter), parameters.check_amount("tol", self.tol)
         start, _ = check_start(self.init, 1, k, data, source, 1, data.matrix.shape[0])
         caps = DEFAULT_CAP, DEFAULT_CAP
-        settings = Settings(start, 1, parameters.draw_seed(source), 300, tol, None, "auto", caps, threads)
+        settings = Settings(start, 1, parameters.draw_seed(source), DEFAULT_MAX_ITER, tol, None, "auto", caps, threads)
         check_range(data, threads)  # before a sample is drawn, so that an error names the right row
         limits = self._find_limits(data, most, settings)
         with reporting(self, ROUND_LINES, rounds, float, "round") as reporter:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _parameters as parameters
+from ._core.bindings import DEFAULT_MAX_ITER, DEFAULT_TOL, RANDOM_RUNS
 from ._data import Data, Table
 from ._faults import check_finite
 from ._fitting import Fitted, run_fit
@@ -97,8 +98,8 @@ class KMeans(CentreModel):
         *,
         init: Init = "k-means++",
         n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
+        max_iter: int = DEFAULT_MAX_ITER,
+        tol: float = DEFAULT_TOL,
         verbose: int = 0,
         random_state: RandomSource = None,
         copy_x: bool = True,
@@ -172,7 +173,7 @@ class KMeans(CentreModel):
     def _check_settings(self, k: int, data: Data, threads: int) -> Settings:
         parameters.check_flag("copy_x", self.copy_x)
         source, refine = parameters.check_random_state(self.random_state), parameters.check_refine(self.refine)
-        start, runs = check_start(self.init, self.n_init, k, data, source, 10, data.matrix.shape[0])
+        start, runs = check_start(self.init, self.n_init, k, data, source, RANDOM_RUNS, data.matrix.shape[0])
         settings = Settings(
             start,
             runs,

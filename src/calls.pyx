@@ -8,8 +8,8 @@ from kmeans_c._core cimport fit as fitting, job as jobs, runs
 from kmeans_c._core.elkan cimport AUTO, ELKAN, LLOYD
 from kmeans_c._core.inspection cimport READABLE, REPEATED, Order, inspect_sparse
 from kmeans_c._core.job cimport Job, Report, allocate, free_since
-from kmeans_c._core.limits cimport DEFAULT_CAP, MOST_CLUSTERS, MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, MOST_THREADS
-from kmeans_c._core.limits cimport MOST_TRIALS
+from kmeans_c._core.limits cimport DEFAULT_CAP, DEFAULT_MAX_ITER, DEFAULT_TOL, MOST_CLUSTERS, MOST_DENSE_COLUMNS
+from kmeans_c._core.limits cimport MOST_SPARSE_COLUMNS, MOST_THREADS, MOST_TRIALS, RANDOM_RUNS
 from kmeans_c._core.predict cimport assign
 from kmeans_c._core.rows cimport Matrix, dense_matrix, offset_of
 from kmeans_c._core.step cimport Stepper, open_stepper, take_step
@@ -44,8 +44,8 @@ cdef inline int width_of(Table table) noexcept nogil:
 
 cdef int fill_options(Options* options, int64_t size) noexcept nogil:
     cdef Options defaults = Options(
-        size, 0, 0, 300, 1e-4, api.INIT_KMEANS_PLUSPLUS, api.REFINE_AUTO, api.ALGORITHM_AUTO, 0, 0, DEFAULT_CAP,
-        DEFAULT_CAP, NULL, NULL)
+        size, 0, 0, DEFAULT_MAX_ITER, DEFAULT_TOL, api.INIT_KMEANS_PLUSPLUS, api.REFINE_AUTO, api.ALGORITHM_AUTO, 0, 0,
+        DEFAULT_CAP, DEFAULT_CAP, NULL, NULL)
     if not is_given(options, 8):
         return api.BAD_POINTER
     if not FIRST_OPTIONS_SIZE <= size <= <int64_t>sizeof(Options):
@@ -131,7 +131,7 @@ cdef runs.Options translate(const Options* options, int64_t k, const void* start
     cdef bint random = options.init == api.INIT_RANDOM
     cdef runs.Refinement[3] refinements = [runs.BRISK, runs.PLAIN, runs.THOROUGH]
     return runs.Options(
-        k, 1 if start != NULL else options.n_init or (10 if random else 1), options.max_iter, options.tol,
+        k, 1 if start != NULL else options.n_init or (RANDOM_RUNS if random else 1), options.max_iter, options.tol,
         runs.GIVEN if start != NULL else runs.RANDOM if random else runs.GREEDY, start, single, options.seed,
         refinements[options.refine],
         LLOYD if options.algorithm == api.ALGORITHM_LLOYD else ELKAN if options.algorithm else AUTO,

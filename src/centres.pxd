@@ -42,17 +42,15 @@ cdef inline double* centre_of(const Centres* centres, Py_ssize_t j) noexcept nog
 
 
 cdef inline uint64_t* support_of(const Centres* centres, Py_ssize_t j) noexcept nogil:
-    return centres.support + j * centres.support_words
+    return centres.support + j * centres.support_words if centres.sparse else NULL
 
 
 cdef inline void support_column(Centres* centres, Py_ssize_t j, Py_ssize_t column) noexcept nogil:
-    support_of(centres, j)[column >> 6] |= (<uint64_t>1) << (column & 63)
+    centres.support[j * centres.support_words + (column >> 6)] |= (<uint64_t>1) << (column & 63)
 
 
 cdef inline Walk walk_centre(const Centres* centres, Py_ssize_t j) noexcept nogil:
-    if centres.sparse:
-        return Walk(support_of(centres, j), 0, 0, centres.support_words)
-    return Walk(NULL, 0, 0, centres.columns)
+    return Walk(support_of(centres, j), 0, 0, centres.support_words if centres.sparse else centres.columns)
 
 
 cdef inline bint next_column(Walk* walk, Py_ssize_t* column) noexcept nogil:

@@ -7,8 +7,8 @@ from kmeans_c._core.lloyd cimport Outcome, iterate
 from kmeans_c._core.plan cimport TWIN_ROWS, TWIN_VALUES, has_twin
 from kmeans_c._core.refine cimport refine
 from kmeans_c._core.rows cimport Matrix, Rows, open_rows, stored_values
-from kmeans_c._core.runs cimport Fit, Model, Options, is_better, keep_run, make_room, open_fit, open_run
-from kmeans_c._core.runs cimport place_start
+from kmeans_c._core.runs cimport BRISK, Fit, Model, Options, is_better, keep_run, make_room, open_fit
+from kmeans_c._core.runs cimport open_run, place_start
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily
 from kmeans_c._core.threads cimport Parent, child_job, limit_busy_threads, limit_threads, run_pair
@@ -53,7 +53,7 @@ cdef bint fit_one(Job* job, const Matrix* data, const Options* options, Model* m
     return refined
 
 
-# The caller's fit, and a second one from another seed.
+# The caller's fit, and a second one from another seed that never takes much longer.
 cdef struct Twins:
     Job* job
     const Matrix* data
@@ -72,7 +72,7 @@ cdef void twin_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Parent parent = Parent(twins.job, thread)
     cdef Job job = child_job(&parent, 1 if thread else twins.job.threads, NULL)
     cdef Options options = twins.options[0]
-    options.runs, options.seed = 1, options.seed ^ TWIN_SEED
+    options.runs, options.refinement, options.seed = 1, BRISK, options.seed ^ TWIN_SEED
     if thread or twins.refined:
         fit_one(&job, twins.data, &options, &twins.second, True)
     twins.second_status = job.status

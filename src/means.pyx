@@ -80,7 +80,7 @@ cdef struct Lengths:
 cdef Products products_of(const Sums* sums, Py_ssize_t j, double weight, bint with_centre) noexcept nogil:
     cdef Totals totals = totals_of(sums, j)
     return tiles.mean_products(&totals, 1 / weight, centre_of(sums.centres, j) if with_centre else NULL,
-                               walk_centre(sums.centres, j).support)
+                               support_of(sums.centres, j))
 
 
 cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double overshoot) noexcept nogil:
@@ -93,8 +93,7 @@ cdef Lengths measure_mean(const Sums* sums, Py_ssize_t j, double weight, double 
 
 cdef Shift move_centre(const Sums* sums, Py_ssize_t j, Aim aim) noexcept nogil:
     cdef Totals totals = totals_of(sums, j)
-    cdef Shift shift = tiles.move_centre(&totals, &aim, centre_of(sums.centres, j),
-                                         support_of(sums.centres, j) if sums.centres.sparse else NULL)
+    cdef Shift shift = tiles.move_centre(&totals, &aim, centre_of(sums.centres, j), support_of(sums.centres, j))
     finish_centre(sums.centres, j)
     return shift
 

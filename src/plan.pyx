@@ -16,6 +16,7 @@ cdef enum:
     MOVE_STEPS = 50
     THOROUGH_ROUNDS = 20
     LINE_CAP = 1 << 20  # rows times clusters, up to which one column gets its optimum
+    TWIN_PRODUCTS = 1 << 25  # in a step, roughly. An interrupt may have to wait for the twin's last steps.
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
 
@@ -24,7 +25,8 @@ cdef bint has_twin(const Matrix* data, const Options* options) noexcept nogil:
     """Whether a second fit shares the search: steps on a small table are too short to share among threads."""
     if options.refinement not in (BRISK, THOROUGH) or options.start != GREEDY or options.k == 1 or data.columns == 1:
         return False
-    return counted_rows(data) <= min(TWIN_ROWS, TWIN_VALUES // data.columns)
+    return counted_rows(data) <= min(TWIN_ROWS, TWIN_VALUES // data.columns,
+                                     TWIN_PRODUCTS // options.k // (data.columns + 16))
 
 
 cdef double subset_size(double rows, double columns, double k) noexcept nogil:
@@ -46,12 +48,12 @@ cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first
     cdef Plan plan = Plan(1, 0, Effort(steps, steps, min(<double>PATIENCE, 3 * (k - 1))), 0, False)
     if options.refinement in (PEEK, GLANCE):
         return plan
-    plan.rounds = THOROUGH_ROUNDS if options.refinement == THOROUGH else 1
+    plan.rounds = THOROUGH_ROUNDS * (1 + twin) if options.refinement == THOROUGH else 1
     plan.exact = data.columns == 1 and values * k <= LINE_CAP and not data.cosine
 
     cdef double free = free_steps(rows, data.columns, k), subset_rows = subset_size(rows, data.columns, k)
     # A search may add a share of what the seeding and the first run took. Small clusters settle in few steps.
-    steps = (40 + 1.3 * k + 0.7 * first_steps + free) * (1 if twin else 1.4)
+    steps = (40 + 1.3 * k + 0.7 * first_steps + free) * (1.4 if 2 * subset_rows <= rows and not twin else 1)
     steps = min(steps, 100 + 2 * rows / k, 300.0) if rows <= MANY_ROWS else 80
     # Wide rows get fewer.
     cdef double fewest = min(16 + k / 4, 80.0), share = 1

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres, Walk, add_exactly, centre_of, next_column
-from kmeans_c._core.centres cimport norm_of, walk_centre
+from kmeans_c._core.centres cimport norm_of, support_of
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since, own
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, prefetch_run
 from kmeans_c._core.rows cimport read_row, read_run, rows_ahead, start_of, stored_at, weight_of
@@ -43,7 +43,7 @@ cdef double squares_outside(const Row* row, const Centres* centres, Py_ssize_t j
     # A row's columns may come in any order, so they are struck from a copy of the support.
     for window in range(pieces(centres.support_words, WINDOW_WORDS)):
         words = min(WINDOW_WORDS, centres.support_words - window * WINDOW_WORDS)
-        memcpy(lacked, walk_centre(centres, j).support + window * WINDOW_WORDS, words * sizeof(uint64_t))
+        memcpy(lacked, support_of(centres, j) + window * WINDOW_WORDS, words * sizeof(uint64_t))
         for i in range(row.length):
             if row.columns[i] // 64 // WINDOW_WORDS == window:
                 lacked[row.columns[i] // 64 % WINDOW_WORDS] &= ~((<uint64_t>1) << (row.columns[i] & 63))

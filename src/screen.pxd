@@ -19,6 +19,7 @@ cdef struct Screen:
     Narrow copy  # of the first `copied_blocks` dense blocks; the rest are narrowed as they are read
     Py_ssize_t copied_blocks
     uint8_t* copied
+    Py_ssize_t batch  # dense rows that are narrowed together
     Scratch words, lengths, offsets
     int32_t* in_order  # 0, 1, 2, ... for a whole block
 

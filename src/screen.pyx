@@ -6,7 +6,11 @@ from kmeans_c._core.job cimport OK, Job, allocate, allocate_scratch, own
 from kmeans_c._core.rows cimport Matrix, Rows, block_size, prefetch_row, prefetch_run, read_run, rows_ahead, start_of
 from kmeans_c._core.rows cimport stored_at, stored_values
 from kmeans_c._core.tiles cimport COORDINATES, DIRECTIONS, DOTS, FEW_COLUMNS, FLOAT32, FLOAT64, OVERREAD, Narrow, padded
-from kmeans_c._core.tiles cimport pieces, tiles
+from kmeans_c._core.tiles cimport GROUP, pieces, tiles
+
+
+cdef enum:
+    BATCH_VALUES = 2048  # whose offsets stay in the first-level cache
 
 
 cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
@@ -65,7 +69,9 @@ cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_by
         choose_reading(screen, rows[0])
     else:
         screen.in_place = screen.frame.single_origins != NULL or rows.data.type == FLOAT64 and not rows.data.cosine
-    screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else rows.run * rows.data.columns, sizeof(float))
+    # The root of one row's length would keep the CPU waiting.
+    screen.batch = max(rows.run, min(GROUP, BATCH_VALUES // rows.data.columns))
+    screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else screen.batch * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
 
 
@@ -111,15 +117,20 @@ cdef void offset_run(const Screen* screen, Py_ssize_t first, Py_ssize_t count, f
 
 
 cdef void narrow_dense(const Screen* screen, Block* block, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    cdef Py_ssize_t count
+    cdef const Rows* rows = screen.rows
+    cdef Py_ssize_t count, done, last
     cdef float* offsets
     while first < end:
-        count, offsets = min(screen.rows.run, end - first), offsets_for(screen, &block.narrow, first, block.thread)
-        prefetch_run(screen.rows, block.first + first + count, min(count, end - first - count))
-        offset_run(screen, block.first + first, count, offsets, block.thread)
+        done, last = first, min(first + screen.batch, end)
+        offsets = offsets_for(screen, &block.narrow, first, block.thread)
+        while done < last:
+            count = min(rows.run, last - done)
+            prefetch_run(rows, block.first + done + count, min(count, end - done - count))
+            offset_run(screen, block.first + done, count, offsets + (done - first) * rows.data.columns, block.thread)
+            done += count
         if block.narrow.kind == DIRECTIONS:
-            tiles.to_directions(offsets, count, &block.narrow, first)
-        first += count
+            tiles.to_directions(offsets, last - first, &block.narrow, first)
+        first = last
 
 
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil:

@@ -40,6 +40,7 @@ def test_every_entry_point_at_an_edge(index, storage):
     for other in model, fit(BisectingKMeans), fit(KMeans, metric="cosine", init="random", n_init=1):
         assert_array_equal(other.predict(table), other.labels_)
         assert other.score(table, sample_weight=weights) == pytest.approx(-other.inertia_)
+    assert [model.predict(table[i : i + 1])[0] for i in range(min(rows, 9))] == model.labels_[:9].tolist()
     assert_allclose(model.transform(table), np.sqrt(squared_distances(X, model.cluster_centers_)), rtol=1e-6)
     assert_array_equal(describe(model, table).sizes, np.bincount(model.labels_, minlength=k))
     if 3 < rows < 1000:

@@ -99,6 +99,7 @@ def test_centres_edited_badly_are_named(storage, rows):
     model = KMeans(3).fit(X)
     for centres, message in [
         (holding(np.nan, X[:3], (2, 1)), "cluster_centers_ has NaN in row 2, column 1"),
+        (holding(np.inf, X[:3], (1, 0)).astype("f4"), "cluster_centers_ has infinity.* in row 1, column 0"),
         (X[:0], "one row for each centre"),
         (X[:3, :1], "X has 2 features, but KMeans is expecting 1 features as input"),
     ]:

@@ -125,7 +125,7 @@ def test_a_sparse_matrix_with_no_values_is_one_point():
     assert (model.cluster_centers_.tolist(), model.inertia_) == ([[0, 0, 0]], 0)
 
 
-@pytest.mark.parametrize("columns", [3, 9])
+@pytest.mark.parametrize("columns", [3, 5, 9])
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "f2", "f4", "u4", "i4", "u8", "i8"])
 def test_small_types_are_fitted_as_float32_and_wide_integers_as_float64(dtype, columns):
     rows = (X[:, :columns] * (9 if dtype[0] in "u?" else -9)).astype(dtype)

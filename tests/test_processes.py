@@ -91,6 +91,16 @@ def test_any_threads_of_ours_or_pythons_give_the_same_bits_and_change_no_setting
     assert threadpool_info() == before
 
 
+def test_a_runtime_that_grants_one_thread_still_runs_both_fits_of_a_small_table(run_python):
+    script = """
+        import numpy as np
+        from kmeans_c import KMeans
+        X = np.random.default_rng(0).random((1500, 2))
+        print([KMeans(36, random_state=seed, n_jobs=2).fit(X).inertia_ for seed in range(8)])
+    """
+    assert run_python(script, OMP_THREAD_LIMIT="1") == run_python(script)
+
+
 def test_threadpoolctl_limits_the_default_but_not_an_explicit_count():
     with threadpool_limits(1):
         assert [count_threads(n_jobs) for n_jobs in (None, -1, -2, 3)] == [1, 1, 1, 3]

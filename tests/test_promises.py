@@ -36,10 +36,10 @@ def test_groups_finer_than_a_screen_can_see_get_the_nearest_centre(storage, colu
     assert_nearest(points[k:], points[:k], with_centres(points[:k]).predict(storage(points[k:])))
 
 
-@given(storages, st.integers(1, 70), counts, seeds, st.sampled_from([1, 200]))
-def test_the_lowest_index_wins_an_exact_tie(storage, columns, k, seed, rows):
+@given(storages, st.integers(1, 70), counts, seeds, st.sampled_from([1, 3, 200]), st.sampled_from(["f4", "f8"]))
+def test_the_lowest_index_wins_an_exact_tie(storage, columns, k, seed, rows, width):
     rng = np.random.default_rng(seed)
-    X, centres = rng.integers(-1, 2, (rows, columns)).astype(float), rng.integers(-1, 2, (k, columns)).astype(float)
+    X, centres = rng.integers(-1, 2, (rows, columns)).astype(float), rng.integers(-1, 2, (k, columns)).astype(width)
     assert with_centres(centres).predict(storage(X)).tolist() == squared_distances(X, centres).argmin(axis=1).tolist()
 
 

@@ -70,6 +70,18 @@ def test_every_group_of_a_grid_gets_a_centre(storage, rows, columns, offset):
     assert max(refined) < planted * 1.001 < max(plain) / 1.1
 
 
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("gap", [1e3, 1e9, 1e13])
+def test_the_groups_of_two_grids_far_apart_each_get_a_centre(storage, gap):
+    half, planted = grid(4, 800)
+    X = storage(np.vstack([half, half + gap]))
+    plain, refined = (
+        [KMeans(32, random_state=seed, refine=refine, tol=0).fit(X).inertia_ for seed in range(6)]
+        for refine in (None, "auto")
+    )
+    assert max(refined) < 2 * planted * 1.001 < max(plain) / 1.1
+
+
 def test_iris_nearly_always_gets_its_optimum(iris):
     inertias = np.array([KMeans(3, random_state=seed).fit(iris).inertia_ for seed in range(100)])
     assert (abs(inertias - IRIS_OPTIMA[1]) < 1e-6).sum() >= 95
@@ -195,13 +207,17 @@ def test_rows_at_the_edge_of_the_range_still_fit(columns, dtype, edge):
         assert_nearest(X, refined.cluster_centers_, refined.labels_)
 
 
-def test_verbose_prints_the_first_run_and_then_each_gain(capsys):
-    X, _ = grid(6, 1500)
-    model = KMeans(36, random_state=0, verbose=1).fit(X)
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("seed", range(6))  # the twin wins some
+def test_verbose_prints_the_first_run_and_then_each_gain(capsys, seed, n_jobs):
+    X = blobs(1500, 2, 1)
+    model = KMeans(36, random_state=seed, verbose=1, n_jobs=n_jobs).fit(X)
     lines = capsys.readouterr().out.splitlines()
     assert sum(line.startswith("Iteration") for line in lines) == model.n_iter_
     assert lines[-1] == f"Refined to inertia {model.inertia_}."
-    assert bits(model) == bits(KMeans(36, random_state=0).fit(X))
+    assert bits(model) == bits(KMeans(36, random_state=seed).fit(X))
+    assert model.score(X) == -model.inertia_
+    assert np.array_equal(model.predict(X), model.labels_)
 
 
 @pytest.mark.parametrize("refine", [True, False, "none", 1, ["auto"]])

@@ -14,6 +14,9 @@ MOST_CLUSTERS: int
 MOST_TRIALS: int
 MOST_THREADS: int
 DEFAULT_CAP: int
+DEFAULT_MAX_ITER: int
+DEFAULT_TOL: float
+RANDOM_RUNS: int
 LARGEST_NORM: float
 
 class BadValues(ValueError): ...

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.bindings import RANDOM_RUNS
 from .._data import Data
 from .._fitting import Fitted
 from .._parameters import Settings, check_clusters
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def call_init(init: Any, n_init: Any, k: int, sample: Data, settings: Settings) -> Settings:
-    start, runs = check_start(init, n_init, k, sample, settings.seed, 10, sample.matrix.shape[0])
+    start, runs = check_start(init, n_init, k, sample, settings.seed, RANDOM_RUNS, sample.matrix.shape[0])
     is_plain = runs == 1 and settings.refine != "thorough"  # so there is nothing to choose, and it is taken as it is
     return settings._replace(start=start, runs=runs, max_iter=0 if is_plain else settings.max_iter)
 
