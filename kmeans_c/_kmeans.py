@@ -58,7 +58,8 @@ class KMeans(CentreModel):
         A search for a better optimum, from the best run; it never ends above that run's inertia. "auto" has a
         small budget of steps, and applies only if `init` is "k-means++" and the run converged. "thorough" has
         twenty times the budget, and applies to any start. Both give one column its exact optimum, if rows times
-        clusters is at most 2**20. None is plain k-means++ and Lloyd.
+        clusters is at most 2**20, and on a small table also try a second k-means++ start. None is plain k-means++
+        and Lloyd.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" is spherical k-means: only the rows' directions count, the centres have unit length, and a
         distance is one minus the cosine. A row of zeros is at distance 1 from every centre, gets label 0, and

@@ -82,10 +82,11 @@ def gaps_between(means: Array, threads: int) -> Iterator[tuple[slice, Array]]:
     step = max(1, TABLE_VALUES // len(means))
     for first in range(0, len(means), step):
         some = slice(first, first + step)
-        gaps = np.empty((len(means[some]), len(means)))
-        bindings.transform(Data(means[some]), means, gaps, threads)
-        np.fill_diagonal(gaps[:, first:], np.inf)
-        yield some, gaps
+        gaps = np.empty((len(means), len(means[some])))
+        # The core lays out the centres afresh in each call, so they should be the few.
+        bindings.transform(Data(means), means[some], gaps, threads)
+        np.fill_diagonal(gaps[first:], np.inf)
+        yield some, gaps.T
 
 
 def davies_bouldin(moments: Moments, threads: int) -> float:

@@ -7,7 +7,7 @@ from kmeans_c._core.centres cimport Centres, Walk, centre_of, next_column, norm_
 from kmeans_c._core.job cimport OUT_OF_RANGE, Job, Scratch, Status, allocate, allocate_scratch, fail, free_since, own
 from kmeans_c._core.reference cimport LARGEST_SQUARE, check_scale, distance, least_share
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, read_row, read_run, stored_values
-from kmeans_c._core.threads cimport limit_threads, run_tasks
+from kmeans_c._core.threads cimport limit_threads, run_tasks, stopped
 from kmeans_c._core.tiles cimport PANEL, SLAB, pieces, tiles
 
 
@@ -44,6 +44,8 @@ cdef void dense_distances(Table* table, Py_ssize_t first, Py_ssize_t count, doub
     cdef double* room = <double*>own(table.values, thread)
     cdef const double* values = read_run(&table.rows, first, count, room)
     for slab in range(table.slab_count):
+        if slab % 64 == 63 and stopped(table.job, thread):
+            return
         tiles.distance_table(values, count, columns, slab_of(table, slab), out + slab * SLAB, table.slab_count * SLAB)
 
 
