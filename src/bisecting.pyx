@@ -3,7 +3,7 @@ from libc.float cimport DBL_MAX
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.centres cimport Centres, Compensated, Walk, add_exactly, centre_of, next_column, store_centres
+from kmeans_c._core.centres cimport Centres, Walk, add_exactly, centre_of, next_column, store_centres
 from kmeans_c._core.centres cimport walk_centre
 from kmeans_c._core.compact cimport Compact, compact_columns
 from kmeans_c._core.fit cimport fit as fit_whole
@@ -18,7 +18,7 @@ from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn
 from kmeans_c._core.screen cimport screen_cycles
 from kmeans_c._core.sums cimport apply_moves
 from kmeans_c._core.threads cimport Parent, child_job, limit_busy_threads, run_tasks, stopped, take_turn
-from kmeans_c._core.tiles cimport pieces
+from kmeans_c._core.tiles cimport Compensated, pieces
 
 
 cdef enum:

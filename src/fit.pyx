@@ -2,16 +2,17 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from kmeans_c._core.job cimport NO_MEMORY, OK, REFINED, SEEDED, Job, Status, allocate, fail, free_since, report
+from kmeans_c._core.job cimport INTERRUPTED, NO_MEMORY, OK, REFINED, SEEDED, Job, Status, allocate, fail
+from kmeans_c._core.job cimport free_since, report
 from kmeans_c._core.lloyd cimport Outcome, iterate
-from kmeans_c._core.plan cimport TWIN_ROWS, TWIN_VALUES, has_twin
+from kmeans_c._core.plan cimport TWIN_ROWS, has_twin
 from kmeans_c._core.refine cimport refine
-from kmeans_c._core.rows cimport Matrix, Rows, open_rows, stored_values
+from kmeans_c._core.rows cimport Matrix, Rows, open_rows
 from kmeans_c._core.runs cimport BRISK, Fit, Model, Options, is_better, keep_run, make_room, open_fit
 from kmeans_c._core.runs cimport open_run, place_start
-from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
+from kmeans_c._core.screen cimport SMALL_COPY, Screen, open_screen, screen_cycles
 from kmeans_c._core.seeding cimport default_trials, seed_greedily
-from kmeans_c._core.threads cimport Parent, child_job, limit_busy_threads, limit_threads, run_pair
+from kmeans_c._core.threads cimport limit_busy_threads, limit_threads, run_pair
 
 cdef uint64_t TWIN_SEED = 0x5851f42d4c957f2d  # any bits will do
 
@@ -53,29 +54,28 @@ cdef bint fit_one(Job* job, const Matrix* data, const Options* options, Model* m
     return refined
 
 
-# The caller's fit, and a second one from another seed that never takes much longer.
+# The caller's fit, and a second one from another seed.
 cdef struct Twins:
     Job* job
     const Matrix* data
     const Options* options
     Model* model
     bint refined
+    Job second_job
     Model second
-    Status second_status
 
 
 cdef void twin_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Twins* twins = <Twins*>context
-    if index == 0:
-        twins.refined = fit_one(twins.job, twins.data, twins.options, twins.model, True)
-        return
-    cdef Parent parent = Parent(twins.job, thread)
-    cdef Job job = child_job(&parent, 1 if thread else twins.job.threads, NULL)
     cdef Options options = twins.options[0]
-    options.runs, options.refinement, options.seed = 1, BRISK, options.seed ^ TWIN_SEED
-    if thread or twins.refined:
-        fit_one(&job, twins.data, &options, &twins.second, True)
-    twins.second_status = job.status
+    if index == 0:
+        twins.refined = fit_one(twins.job, twins.data, &options, twins.model, True)
+        if not twins.refined:
+            fail(&twins.second_job, INTERRUPTED)
+    else:
+        options.runs, options.refinement, options.seed = 1, BRISK, options.seed ^ TWIN_SEED
+        options.copy_bytes = min(options.copy_bytes, <double>SMALL_COPY)
+        fit_one(&twins.second_job, twins.data, &options, &twins.second, True)
 
 
 cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
@@ -87,11 +87,13 @@ cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model*
     if job.status != OK:
         return
     # A table may be large by its rows of no weight. Two fits at once would then take too much memory.
-    cdef bint small = data.count <= TWIN_ROWS and stored_values(data) <= TWIN_VALUES
-    run_pair(job, twin_task, &twins, 100 * data.count * screen_cycles(data, options.k) if small else 0)
-    if twins.second_status == NO_MEMORY:
+    run_pair(job, &twins.second_job, twin_task, &twins,
+             100 * data.count * screen_cycles(data, options.k) if data.count <= TWIN_ROWS else 0)
+    if job.status != OK or not twins.refined:
+        return
+    if twins.second_job.status == NO_MEMORY:
         fail(job, NO_MEMORY)
-    if job.status == OK and twins.second_status == OK and twins.refined and is_better(twins.second.outcome, model):
+    if twins.second_job.status == OK and is_better(twins.second.outcome, model):
         twins.second.outcome.steps = model.outcome.steps
         model.outcome = twins.second.outcome
         memcpy(model.centres, twins.second.centres, centre_bytes)
@@ -101,7 +103,7 @@ cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model*
 
 cdef Status fit(Job* job, const Matrix* data, const Options* options, Model* model) noexcept nogil:
     cdef void* mark = job.allocations
-    if has_twin(data, options):
+    if has_twin(job, data, options):
         fit_twins(job, data, options, model)
     else:
         fit_one(job, data, options, model, False)

@@ -60,3 +60,11 @@ cdef inline void* own(Scratch scratch, int thread) noexcept nogil:
 cdef inline void fail(Job* job, Status status) noexcept nogil:
     if job.status == OK:
         job.status = status
+
+
+cdef inline bint forgive_range(Job* job) noexcept nogil:
+    """Lets a job go on after a value that was too large or too small, and returns whether there was one."""
+    cdef bint failed = job.status in (OUT_OF_RANGE, UNDERFLOW)
+    if failed:
+        job.status = OK
+    return failed

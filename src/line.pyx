@@ -7,12 +7,12 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from kmeans_c._core.centres cimport Compensated, add_exactly, place_centre, round_centre
+from kmeans_c._core.centres cimport add_exactly, place_centre, round_centre
 from kmeans_c._core.job cimport OK, Job, allocate
 from kmeans_c._core.rows cimport Row, Rows, read_row, weight_of
 from kmeans_c._core.runs cimport Fit
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport pieces
+from kmeans_c._core.tiles cimport Compensated, pieces
 
 
 cdef enum:

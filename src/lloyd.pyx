@@ -18,7 +18,7 @@ cdef void open_iteration(Iteration* iteration, const Screen* screen, Centres* ce
     """A group size of 0 keeps no bounds."""
     open_search(&iteration.search, screen, centres)
     open_sums(screen.job, &iteration.sums, screen.rows, centres, single)
-    iteration.sums.origin = screen.frame.origins
+    iteration.sums.origin = NULL if centres.sparse else screen.frame.origins
     iteration.bounded = group_size > 0
     if iteration.bounded:
         open_bounds(&iteration.bounds, &iteration.search, group_size)

@@ -1,11 +1,11 @@
+from kmeans_c._core.job cimport Job
 from kmeans_c._core.rows cimport Matrix
 from kmeans_c._core.runs cimport Options
 from kmeans_c._core.swaps cimport Effort
 
 
 cdef enum:
-    TWIN_ROWS = 1 << 14
-    TWIN_VALUES = 1 << 20
+    TWIN_ROWS = 8191  # too few for a subset
 
 
 cdef struct Plan:
@@ -16,5 +16,5 @@ cdef struct Plan:
     bint exact
 
 
-cdef bint has_twin(const Matrix* data, const Options* options) noexcept nogil
+cdef bint has_twin(Job* job, const Matrix* data, const Options* options) noexcept nogil
 cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first_steps, bint twin) noexcept nogil

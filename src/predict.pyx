@@ -2,7 +2,7 @@
 from libc.stdint cimport int32_t
 
 from kmeans_c._core.centres cimport Centres, open_centres, place_centre, view_centres
-from kmeans_c._core.job cimport OK, Job, Status, allocate, free_since
+from kmeans_c._core.job cimport OK, Job, Status, allocate, forgive_range, free_since
 from kmeans_c._core.nearest cimport Search, label_rows, nearest_of, open_search
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
@@ -26,8 +26,11 @@ cdef void direct_task(void* context, Py_ssize_t i, int thread) noexcept nogil:
     work.labels[i] = nearest_of(work.job, &row, &work.centres, NULL, work.centres.count).label
 
 
-cdef void label_in_reverse(Assignment* work, const Matrix* given) noexcept nogil:
-    """Measures the centres from each row, which reads them where they lie. The distance is the same both ways."""
+cdef bint label_in_reverse(Assignment* work, const Matrix* given) noexcept nogil:
+    """Measures the centres from each row, which reads them where they lie. The distance is the same both ways.
+
+    Returns false at the edges of the range, where `measure` is stricter than a prediction need be.
+    """
     cdef double* squares = <double*>allocate(work.job, given.count, sizeof(double))
     cdef Py_ssize_t i, j
     cdef Rows centres
@@ -39,6 +42,7 @@ cdef void label_in_reverse(Assignment* work, const Matrix* given) noexcept nogil
         work.labels[i] = 0
         for j in range(given.count):
             work.labels[i] = <int32_t>j if squares[j] < squares[work.labels[i]] else work.labels[i]
+    return not forgive_range(work.job)
 
 
 cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* labels, double* distances,
@@ -53,9 +57,7 @@ cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* l
     open_rows(job, &work.rows, data)
     # For so few rows, packing the centres would cost more than the screen saves, and so may converting them.
     cdef bint few = pass_cycles(&work.rows) < 40 + data.columns * (0.5 if data.sparse else 2.0)
-    if few and given.type == FLOAT32 and not data.sparse and inertia == NULL:
-        label_in_reverse(&work, given)
-    else:
+    if not (few and given.type == FLOAT32 and not data.sparse and inertia == NULL and label_in_reverse(&work, given)):
         view_centres(job, &work.centres, given, data)
         check_scale(job, &work.rows, &work.centres)
         if few:

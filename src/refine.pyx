@@ -3,7 +3,7 @@ from libc.math cimport INFINITY
 
 from kmeans_c._core.descent cimport Descent, close_descent, descend, open_descent
 from kmeans_c._core.hartigan cimport move_single_rows
-from kmeans_c._core.job cimport OK, OUT_OF_RANGE, REFINED, UNDERFLOW, report
+from kmeans_c._core.job cimport OK, REFINED, forgive_range, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.plan cimport Plan, make_plan
@@ -133,6 +133,5 @@ cdef bint refine(Fit* fit, bint twin) noexcept nogil:
     if not (plan.exact and solve_line(fit)):
         search(fit, &plan)
     # Data at the very edge of the range may leave it in a trial. The best fit so far still stands.
-    if fit.job.status in (OUT_OF_RANGE, UNDERFLOW):
-        fit.job.status = OK
+    forgive_range(fit.job)
     return True

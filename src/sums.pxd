@@ -23,7 +23,7 @@ cdef struct Sums:
     Py_ssize_t* move_counts
     double* shifts  # for each centre: its last move, squared
     # The rest serves refinement.
-    const double* origin  # dense only; NULL for zero
+    const double* origin  # NULL for zero
     double overshoot  # how far past its mean a centre goes, as a share of the way there
     double* masses  # for each centre: its rows' weight or, for unit rows, the length of their weighted sum
     double* gains  # for each centre: what moving to its mean took off the inertia, in the last update

@@ -1,10 +1,10 @@
-"""The one entry to parallelism, with interrupts and fork safety."""
+"""The entries to parallelism, with interrupts and fork safety."""
 import os
 
 cimport openmp
 from cython.parallel cimport parallel, threadid
 
-from kmeans_c._core.job cimport INTERRUPTED, OK, POLL, Job, Report, report
+from kmeans_c._core.job cimport INTERRUPTED, OK, POLL, Job, Report, fail, report
 
 
 cdef extern from * nogil:
@@ -21,6 +21,13 @@ cdef extern from * nogil:
     #else
     #define release_threads() ((void)0)
     #endif
+    #ifdef _WIN32
+    __declspec(dllimport) int __stdcall SwitchToThread(void);
+    #define give_way() SwitchToThread()
+    #else
+    #include <sched.h>
+    #define give_way() sched_yield()
+    #endif
     static void with_helpers(void (*work)(void *, int), void *context, int threads) {
         for (int thread = 1; thread < threads; thread++) {
             /* Clang 14 crashes unless the captures are named. */
@@ -31,6 +38,7 @@ cdef extern from * nogil:
     }
     """
     void release_threads()
+    void give_way()
     void with_helpers(void (*work)(void*, int) noexcept nogil, void* context, int threads)
     const char* RUNTIME_NAME
     const int _OPENMP
@@ -143,32 +151,57 @@ cdef void run_tasks(Job* job, Task task, void* context, Py_ssize_t count, double
         work_through(&work, 0)
 
 
-cdef void run_pair(Job* job, Task task, void* context, double cycles) noexcept nogil:
-    """Runs task 0 on the calling thread, and task 1 after it or, if each costs enough `cycles`, beside it.
-
-    Beside it, the job has no threads to spare.
-    """
-    cdef int threads = job.threads
-    if threads == 1 or cycles < 2 * WAKING_CYCLES:
-        task(context, 0, 0)
-        task(context, 1, 0)
-        return
-    job.threads = 1
-    with parallel(num_threads=2):
-        task(context, threadid(), threadid())
-        if openmp.omp_get_num_threads() == 1:
-            task(context, 1, 0)
-    job.threads = threads
-
-
 cdef bint ask_parent(void* context, const Report* news) noexcept nogil:
-    cdef Parent* parent = <Parent*>context
-    return stopped(parent.job, parent.thread) and parent.job.status == INTERRUPTED
+    return stopped((<Parent*>context).job, (<Parent*>context).thread)
 
 
 cdef Job child_job(Parent* parent, int threads, Py_ssize_t* idle) noexcept nogil:
-    """A quiet job with memory and a status of its own, which is interrupted when its parent is."""
+    """A quiet job with memory and a status of its own, which stops when its parent does."""
     return Job(OK, threads, ask_parent, parent, False, 0, 0, 0, 0, NULL, idle)
+
+
+cdef struct Pair:
+    Job* job
+    Job* second
+    Task task
+    void* context
+    Py_ssize_t done
+
+
+cdef void take_side(Pair* pair, int thread, int threads) noexcept nogil:
+    if thread:
+        # The first job's status may be a passing one, so only its own thread judges that.
+        pair.second.listener = NULL
+        pair.task(pair.context, 1, thread)
+        take_turn(&pair.done)
+        return
+    pair.task(pair.context, 0, 0)
+    if threads == 1:
+        pair.task(pair.context, 1, 0)
+    # At a barrier, nobody would listen for an interrupt.
+    while threads > 1 and not fetch(&pair.done, RELAXED):
+        if stopped(pair.job, 0):
+            fail(pair.second, INTERRUPTED)
+        give_way()
+
+
+cdef void run_pair(Job* job, Job* second, Task task, void* context, double cycles) noexcept nogil:
+    """Runs task 0 on the calling thread, and task 1 after it or, if each costs enough `cycles`, beside it.
+
+    Task 0 may use `job`, and task 1 `second`, which this opens.
+    """
+    cdef int threads = job.threads
+    cdef bint beside = threads > 1 and cycles > 2 * WAKING_CYCLES
+    cdef Parent parent = Parent(job, 0)
+    cdef Pair pair = Pair(job, second, task, context, 0)
+    job.threads = 1 if beside else threads
+    second[0] = child_job(&parent, job.threads, NULL)
+    if beside:
+        with parallel(num_threads=2):
+            take_side(&pair, threadid(), openmp.omp_get_num_threads())
+    else:
+        take_side(&pair, 0, 1)
+    job.threads = threads
 
 
 cpdef int allowed_threads() noexcept nogil:

@@ -102,3 +102,9 @@ def test_long_rows_keep_their_digits_where_dot_products_would_cancel(storage, sp
     assert_allclose(KMeans.from_centers(X[:40]).transform(storage(X)), np.sqrt(squares[:, :40]), rtol=1e-10)
     wanted = silhouette_samples(np.sqrt(squares), labels, metric="precomputed")
     assert_allclose(silhouette_samples(storage(X), labels), wanted, atol=1e-10)
+
+
+@pytest.mark.parametrize(("centres", "row"), [([[1, 0], [0, 1]], [1e149, 0]), ([[1, 0]], [1, 1e-200])])
+def test_a_row_at_the_edge_of_the_range_gets_its_label_alone_as_among_others(storage, centres, row):
+    model = KMeans.from_centers(np.array(centres, np.float32))
+    assert model.predict(storage([row]))[0] == model.predict(storage([row] * 100))[0] == 0

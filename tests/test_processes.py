@@ -66,6 +66,7 @@ def test_ctrl_c_ends_calls_that_would_take_hours(run_python, n_jobs):
             MiniBatchKMeans(len(same), init=same, batch_size=len(same), n_jobs={n_jobs}).fit,
             MiniBatchKMeans(len(same), init=same, n_jobs={n_jobs}).partial_fit,
             ISODATA(len(same), init=same, max_std=1, min_size=1, n_jobs={n_jobs}).fit,
+            lambda _: KMeans(30, n_init=10**9, n_jobs={n_jobs}).fit(varied[:2000]),  # beside its twin
             lambda _: kmeans_plusplus(varied, len(varied), n_jobs={n_jobs}),
             lambda _: select_k(varied, [len(varied)], n_jobs={n_jobs}),
             lambda _: metrics.silhouette_score(varied, varied[:, 0] > 0.5, n_jobs={n_jobs}),
@@ -78,7 +79,7 @@ def test_ctrl_c_ends_calls_that_would_take_hours(run_python, n_jobs):
             except KeyboardInterrupt:
                 print("stopped", hasattr(model, "labels_"))
     """
-    assert run_python(script).splitlines() == ["stopped False"] * 11
+    assert run_python(script).splitlines() == ["stopped False"] * 12
 
 
 @pytest.mark.parametrize("name", COMPILED)

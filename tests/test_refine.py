@@ -107,7 +107,7 @@ def test_single_rows_move_where_lloyd_would_keep_them(storage):
     assert best_single_move(refined) < best_single_move(plain) / 10
 
 
-@pytest.mark.parametrize("rows", [700, 12_000])  # the larger is searched on a subset
+@pytest.mark.parametrize("rows", [700, 1500, 12_000])  # twin fits; at 210 columns, only by their zeros; a subset
 @pytest.mark.parametrize("columns", [1, 3, 20, 210])
 class TestTheSameFit:
     def data(self, rows, columns):

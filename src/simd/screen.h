@@ -178,9 +178,9 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
 
 /* Turns a strip of rows on its side, and asks for the rows that come a panel later. */
 INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *later, ptrdiff_t words, int32_t *panel) {
-    uint32_t starts[STRIP], later_starts[STRIP];
-    for (int i = 0; i < STRIP; i++) starts[i] = (uint32_t)ids[i] * (uint32_t)rows->stride;
-    for (int i = 0; i < STRIP && later; i++) later_starts[i] = (uint32_t)later[i] * (uint32_t)rows->stride;
+    size_t starts[STRIP], later_starts[STRIP];
+    for (int i = 0; i < STRIP; i++) starts[i] = (size_t)(uint32_t)ids[i] * (uint32_t)rows->stride;
+    for (int i = 0; i < STRIP && later; i++) later_starts[i] = (size_t)(uint32_t)later[i] * (uint32_t)rows->stride;
     const int32_t *from = rows->words;
     EACH_HALF for (ptrdiff_t w = 0; w < words; w += 4) {
         /* Compilers would keep the starts in vector registers, which are slower to read than memory. */

@@ -159,7 +159,7 @@ INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
 }
 
 /* Four words from every fourth row. */
-INLINE native_ints load_quads(const int32_t *words, const uint32_t *starts) {
+INLINE native_ints load_quads(const int32_t *words, const size_t *starts) {
 #define QUAD(row) _mm_loadu_si128((const __m128i *)(words + starts[row]))
 #if LANES == 16
     __m512i v = _mm512_inserti32x4(_mm512_castsi128_si512(QUAD(0)), QUAD(4), 1);
@@ -172,7 +172,7 @@ INLINE native_ints load_quads(const int32_t *words, const uint32_t *starts) {
 }
 
 /* Lane i of out[w] gets words[starts[i] + w]. */
-INLINE void transpose_words(const int32_t *words, const uint32_t *starts, ints out[4]) {
+INLINE void transpose_words(const int32_t *words, const size_t *starts, ints out[4]) {
     native_ints a = load_quads(words, starts), b = load_quads(words, starts + 1);
     native_ints c = load_quads(words, starts + 2), d = load_quads(words, starts + 3);
     native_ints ab_low = X86(unpacklo_epi32)(a, b), ab_high = X86(unpackhi_epi32)(a, b);
@@ -212,7 +212,7 @@ INLINE void store_rounded(char *to, floats v, ptrdiff_t most) {
     memcpy(to, &shorts, 2 * LANES);
 }
 
-INLINE void transpose_words(const int32_t *words, const uint32_t *starts, ints out[4]) {
+INLINE void transpose_words(const int32_t *words, const size_t *starts, ints out[4]) {
     int32x4x2_t ac = vzipq_s32(vld1q_s32(words + starts[0]), vld1q_s32(words + starts[2]));
     int32x4x2_t bd = vzipq_s32(vld1q_s32(words + starts[1]), vld1q_s32(words + starts[3]));
     out[0] = vzip1q_s32(ac.val[0], bd.val[0]);
