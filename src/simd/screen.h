@@ -194,14 +194,11 @@ INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *la
     }
 }
 
-/* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, rising, and
- * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
- * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; `out` may be NULL too. */
-static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
-                       const Narrow *centres, int first, int k, int32_t *panel, float *scores,
-                       Ranking *out) {
-    const NarrowKind kind = rows->kind;
-    const ptrdiff_t words = kind == DOTS ? k : kind == DIRECTIONS ? (rows->columns + 1) / 2 : rows->columns;
+/* The rows are COORDINATES of this many `columns`, or if that is 0, of another kind. */
+INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first,
+                              int k, int32_t *panel, float *scores, Ranking *out, const int columns) {
+    const NarrowKind kind = columns ? COORDINATES : rows->kind;
+    const ptrdiff_t words = columns ? columns : kind == DOTS ? k : (rows->columns + 1) / 2;
     const int32_t steps = kind == DIRECTIONS ? dot_slack(rows->columns) : 0;
     /* The CPU fetches short rows ahead by itself, unless they are far apart. */
     const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL && (words > 16 || ids[PANEL] - ids[0] > 2 * PANEL);
@@ -216,15 +213,11 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
         Leaders leaders = {{far, far}, {far, far}, {{0}, {0}}, scores ? scores + done : NULL};
         floats high[2] = {far, far};
         fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
-#define CASE(n)                                                                               \
-    case n:                                                                                   \
-        score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * n, k, &leaders, high, n); \
-        break
-        if (kind == COORDINATES)
-            switch (words) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); }
+        if (columns)
+            score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * columns, k, &leaders, high,
+                              columns);
         else
             score_by_angle(rows, ids + done, panel, centres, first, k, steps, &leaders, high);
-#undef CASE
         if (out) EACH_HALF {
             int at = done + half * LANES;
             store_ints(out->label + at, leaders.label[half] + first);
@@ -235,6 +228,26 @@ static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count,
         }
     }
     return undecided & first_bits(count);
+}
+
+/* A function for each, as in one large function GCC spills the running best on AVX2. */
+#define DEFINE_SCREEN(n)                                                                                          \
+    static uint32_t screen_##n(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres,    \
+                               int first, int k, int32_t *panel, float *scores, Ranking *out) {                   \
+        return screen_strips(rows, ids, count, centres, first, k, panel, scores, out, n);                         \
+    }
+DEFINE_SCREEN(0) DEFINE_SCREEN(1) DEFINE_SCREEN(2) DEFINE_SCREEN(3)
+DEFINE_SCREEN(4) DEFINE_SCREEN(5) DEFINE_SCREEN(6) DEFINE_SCREEN(7)
+
+/* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, rising, and
+ * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
+ * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; `out` may be NULL too. */
+static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first, int k,
+                       int32_t *panel, float *scores, Ranking *out) {
+    static __typeof__(screen) *const by_columns[FEW_COLUMNS] = {screen_0, screen_1, screen_2, screen_3,
+                                                                screen_4, screen_5, screen_6, screen_7};
+    return by_columns[rows->kind == COORDINATES ? rows->columns : 0](rows, ids, count, centres, first, k, panel, scores,
+                                                                     out);
 }
 
 /* Bounds for row ids[i] and centre labels[i], both DIRECTIONS. Columns lie in the lanes here, so
