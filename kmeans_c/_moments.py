@@ -78,7 +78,7 @@ def calinski_harabasz(moments: Moments) -> float:
 
 
 def gaps_between(means: Array, threads: int) -> Iterator[tuple[slice, Array]]:
-    """The distances from a block of the means to them all, with infinity from each to itself."""
+    """The distances from all the means (rows) to a block of them, with infinity from each to itself."""
     step = max(1, TABLE_VALUES // len(means))
     for first in range(0, len(means), step):
         some = slice(first, first + step)
@@ -86,7 +86,7 @@ def gaps_between(means: Array, threads: int) -> Iterator[tuple[slice, Array]]:
         # The core lays out the centres afresh in each call, so they should be the few.
         bindings.transform(Data(means), means[some], gaps, threads)
         np.fill_diagonal(gaps[first:], np.inf)
-        yield some, gaps.T
+        yield some, gaps
 
 
 def davies_bouldin(moments: Moments, threads: int) -> float:
@@ -96,5 +96,5 @@ def davies_bouldin(moments: Moments, threads: int) -> float:
     for some, gaps in gaps_between(means, threads):
         if not gaps.all():
             return math.inf
-        total += ((spreads[some, None] + spreads) / gaps).max(axis=1).sum()
+        total += ((spreads[:, None] + spreads[some]) / gaps).max(axis=0).sum()
     return float(total / len(used))

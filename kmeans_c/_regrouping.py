@@ -18,7 +18,7 @@ class Limits(NamedTuple):
 
 def find_neighbours(moments: Moments, threads: int) -> tuple[Array, Array]:
     """Each cluster's nearest other one, and the distance to it."""
-    blocks = [(gaps.argmin(axis=1), gaps.min(axis=1)) for _, gaps in gaps_between(moments.means, threads)]
+    blocks = [(gaps.argmin(axis=0), gaps.min(axis=0)) for _, gaps in gaps_between(moments.means, threads)]
     neighbours, gaps = map(np.concatenate, zip(*blocks, strict=True))
     return neighbours, gaps
 

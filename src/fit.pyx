@@ -93,7 +93,7 @@ cdef void fit_twins(Job* job, const Matrix* data, const Options* options, Model*
         return
     if twins.second_job.status == NO_MEMORY:
         fail(job, NO_MEMORY)
-    if twins.second_job.status == OK and is_better(twins.second.outcome, model):
+    if twins.second_job.status == OK and is_better(twins.second.outcome.inertia, model.outcome.inertia):
         twins.second.outcome.steps = model.outcome.steps
         model.outcome = twins.second.outcome
         memcpy(model.centres, twins.second.centres, centre_bytes)

@@ -12,7 +12,8 @@ from kmeans_c._core.pool cimport Pool, next_batch, open_pool
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows, stored_values
 from kmeans_c._core.running cimport Running, absorb, reassign
-from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, load_start, open_fit, place_start
+from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, is_better, load_start, open_fit
+from kmeans_c._core.runs cimport place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
 from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_busy_threads, limit_threads, step_is_due
@@ -137,7 +138,7 @@ cdef void choose_start(Work* work) noexcept nogil:
         inertia = measure_batch(&judge)
         if fit.job.status != OK:
             break
-        if inertia < least * (1 - 1e-12):
+        if is_better(inertia, least):
             least = inertia
             store_centres(fit.job, &fit.centres, fit.model.centres, fit.options.single)
     free_since(fit.job, mark)

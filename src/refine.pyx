@@ -42,7 +42,7 @@ cdef bint finish(Fit* fit, Descent* descent) noexcept nogil:
     fit.job.verbose = False
     cdef Outcome outcome = close_descent(descent, fit.options.max_iter)
     fit.job.verbose = verbose
-    if fit.job.status != OK or not is_better(outcome, fit.model):
+    if fit.job.status != OK or not is_better(outcome.inertia, fit.model.outcome.inertia):
         return False
     outcome.steps = fit.model.outcome.steps
     keep_run(fit, outcome)

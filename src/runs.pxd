@@ -67,6 +67,6 @@ cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept n
 cdef void keep_run(Fit* fit, Outcome outcome) noexcept nogil
 
 
-cdef inline bint is_better(Outcome outcome, const Model* model) noexcept nogil:
+cdef inline bint is_better(double inertia, double best) noexcept nogil:
     # The margin keeps the same clusters from winning by their rounding.
-    return outcome.inertia < model.outcome.inertia * (1 - 1e-12)
+    return inertia < best * (1 - 1e-12)
