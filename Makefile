@@ -1,5 +1,7 @@
 # Each target builds a wheel if need be, and installs it into .venv along with the extra that it needs.
 PYTHON ?= python3
+# SuperKMeans, and the GraphBLAS under sparsekmeans, have no wheels for a later Python.
+PEERS_PYTHON ?= python3.13
 BIN := .venv/bin
 BARE := .venv/bare/bin
 SCRIPT ?= run
@@ -27,7 +29,7 @@ test-sanitized: .venv/test.installed .venv/sanitized/installed
 lint: .venv/lint.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" tools/lint
 
-bench: .venv/bench.installed
+bench: .venv/bench.installed $(if $(filter run,$(SCRIPT)),.venv/peers/installed)
 	$(BIN)/python benchmarks/$(SCRIPT).py $(ARGS)
 
 clean:
@@ -52,6 +54,11 @@ $(BARE)/python: | $(BIN)/python
 .venv/bare/installed: .venv/built | $(BARE)/python
 	$(BARE)/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
 	$(BARE)/python -m pip install --quiet $(WHEEL) hypothesis pandas polars pytest threadpoolctl
+	touch $@
+
+.venv/peers/installed: | $(BIN)/python
+	$(PEERS_PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet sparsekmeans superkmeans
 	touch $@
 
 .venv/sanitized/installed: $(SOURCES) | $(BIN)/python

@@ -16,6 +16,8 @@ from scipy import sparse
 from workloads import Unavailable, load
 
 Figures = dict[str, dict[str, Any]]  # by library, then by name
+# The Makefile installs these two in an older Python.
+PYTHONS = dict.fromkeys(["SuperKMeans", "sparsekmeans"], Path(__file__).parents[1] / ".venv/peers/bin/python")
 
 
 def make_parser(description: str) -> argparse.ArgumentParser:
@@ -39,8 +41,8 @@ def measure(task: str, library: str, workload: str, options: argparse.Namespace)
     environment = fair_environment(options.threads)
     if library == "kmeans-c avx2":
         environment["KMEANS_C_SIMD"] = "avx2"
-    script = Path(__file__).with_name("measure.py")
-    command = [sys.executable, script, task, library, workload, str(options.threads), str(options.seconds)]
+    python, script = PYTHONS.get(library.split()[0], sys.executable), Path(__file__).with_name("measure.py")
+    command = [python, script, task, library, workload, str(options.threads), str(options.seconds)]
     try:
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=options.timeout)
     except subprocess.TimeoutExpired:

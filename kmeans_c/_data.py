@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Array: TypeAlias = NDArray[Any]
-Table: TypeAlias = Any  # an array, nested lists, a data frame or a SciPy sparse matrix
+type Array = NDArray[Any]
+type Table = Any  # an array, nested lists, a data frame or a SciPy sparse matrix
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Data:
     def scaled_weights(self) -> Array:
         return np.ones(self.matrix.shape[0]) if self.weights is None else self.weights
 
-    def take(self, indices: Array) -> "Data":
+    def take(self, indices: Array) -> Data:
         """A copy of some rows, with their weights."""
         weights, blank = (None if part is None else part[indices] for part in (self.weights, self.blank))
         return Data(self.matrix[indices], self.columns, weights, self.unit, self.cosine, blank)

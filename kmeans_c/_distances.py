@@ -1,16 +1,17 @@
 """Silhouettes by the metrics that the core lacks, or from a table, a block of distances at a time."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.spatial.distance import cdist
 
 from ._data import Array, Data
 from ._faults import check_finite
 from ._silhouette import finish
 
-Block: TypeAlias = Callable[[slice, slice], Any]  # the distances from some rows to some others
+type Block = Callable[[slice, slice], Any]  # the distances from some rows to some others
 
 BLOCK_VALUES = 1 << 19
 SPARSE_ROWS = 8  # a block is as wide as all its rows' columns together
@@ -64,8 +65,6 @@ def by_table(data: Data, labels: Array, k: int) -> Array:
 
 
 def by_sparse_manhattan(data: Data, labels: Array, k: int) -> Array:
-    from scipy.spatial.distance import cdist  # late, to keep the import of the package short
-
     def block(some: slice, others: slice) -> Array:
         left, right, unused = matrix[some], matrix[others], np.ones(matrix.shape[1])
         used = np.unique(left.indices)
@@ -87,8 +86,6 @@ def haversine(some: Array, others: Array) -> Array:
 
 
 def by_scipy(data: Data, labels: Array, k: int, metric: Any, options: dict[str, Any]) -> Array:
-    from scipy.spatial.distance import cdist  # late, to keep the import of the package short
-
     def dense(part: slice) -> Array:
         rows = data.matrix[part]
         return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, bool if is_boolean else np.float64)

@@ -1,6 +1,5 @@
 """The KMeans estimator."""
 
-import warnings
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
@@ -16,8 +15,10 @@ from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import Init, Metric, RandomSource, Refine, Settings
 from ._reports import LLOYD_LINES, reporting
+from ._sklearn import warn
 from ._starts import check_centres, check_start
 from ._threads import count_threads
+lazy from . import _dask
 
 
 class KMeans(CentreModel):
@@ -148,8 +149,6 @@ class KMeans(CentreModel):
         array([[2.]])
         """
         if is_lazy(X):
-            from . import _dask
-
             data, fitted = _dask.fit(self, X, sample_weight)
         else:
             data, fitted = self._fit_in_memory(X, sample_weight)
@@ -188,7 +187,7 @@ class KMeans(CentreModel):
         )
         if settings.algorithm == "elkan" and k == 1:
             message = "algorithm='elkan' doesn't make sense for a single cluster, as there is no rival to rule out."
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            warn(message, RuntimeWarning)
         return settings
 
     @classmethod

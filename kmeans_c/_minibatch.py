@@ -1,7 +1,6 @@
 """The MiniBatchKMeans estimator."""
 
 import sys
-import warnings
 from typing import Literal, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from ._metric import prepare
 from ._model import CentreModel, warn_of_unused
 from ._parameters import DEFAULT_CAP, Batching, Init, Metric, RandomSource, Settings
 from ._reports import BATCH_LINES, Reporter, reporting
+from ._sklearn import warn
 from ._starts import SEEDINGS, check_start, is_given
 from ._stream import Stream
 from ._threads import count_threads
@@ -276,7 +276,7 @@ class MiniBatchKMeans(CentreModel):
         init_size = 3 * batch_size if self.init_size is None else parameters.check_count("init_size", self.init_size)
         if init_size < k and self.init_size is not None:
             message = f"init_size={init_size} should be larger than n_clusters={k}. Using three rows for each cluster."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(message, RuntimeWarning)
         patience = self.max_no_improvement
         return Batching(
             batch_size,

@@ -1,9 +1,8 @@
 """What every fitted model can do with its centres."""
 
 import os
-import warnings
 from collections.abc import Sequence
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,21 +13,19 @@ from ._faults import explain
 from ._fitting import run_assign
 from ._forms import check_data, in_native_order, is_lazy, to_numbers
 from ._metric import prepare, unit_centres
-from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError
+from ._sklearn import Clusterer, ConvergenceWarning, NotFittedError, warn
 from ._threads import count_threads
 from ._tree import Tree
+lazy from . import _dask
+lazy from ._saving import save  # it imports every estimator
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 def warn_of_unused(used: int, k: int) -> None:
     if used < k:
-        warnings.warn(
-            f"Number of distinct clusters ({used}) found smaller than n_clusters ({k}). "
-            "Possibly due to duplicate points in X.",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
+        message = f"Number of distinct clusters ({used}) found smaller than n_clusters ({k})."
+        warn(f"{message} Possibly due to duplicate points in X.", ConvergenceWarning)
 
 
 def describe_mismatch(fitted: Array, given: Array) -> str:
@@ -108,8 +105,6 @@ class CentreModel(Clusterer):
         (array([1, 0], dtype=int32), array([3., 5.]))
         """
         if is_lazy(X):
-            from . import _dask
-
             return _dask.predict(self, X, return_distance)  # type: ignore[no-any-return]
         data, centres = self._check_rows(X)
         if not return_distance:
@@ -158,8 +153,6 @@ class CentreModel(Clusterer):
         -10.0
         """
         if is_lazy(X):
-            from . import _dask
-
             return _dask.score(self, X, sample_weight)
         return -self._assign(*self._check_rows(X, sample_weight), None, True)[1]
 
@@ -178,8 +171,6 @@ class CentreModel(Clusterer):
         ...     load(f"{folder}/model.npz").inertia_
         8.0
         """
-        from ._saving import save  # it imports every estimator
-
         if not hasattr(self, "n_features_in_") and not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet, so it has nothing to save.")
         save(self, path)
@@ -201,8 +192,6 @@ class CentreModel(Clusterer):
 
     def _distances(self, X: Table) -> Array:
         if is_lazy(X):
-            from . import _dask
-
             return _dask.transform(self, X)  # type: ignore[no-any-return]
         data, centres = self._check_rows(X)
         distances = np.empty((data.matrix.shape[0], len(centres)), distance_type(data, centres))
@@ -234,10 +223,10 @@ class CentreModel(Clusterer):
     def _check_names(self, given: Array | None) -> None:
         fitted, model = getattr(self, "feature_names_in_", None), type(self).__name__
         if fitted is None and given is not None:
-            warnings.warn(f"X has feature names, but {model} was fitted without feature names.", stacklevel=6)
+            warn(f"X has feature names, but {model} was fitted without feature names.")
         elif fitted is not None and given is None:
             message = f"X does not have valid feature names, but {model} was fitted with feature names."
-            warnings.warn(message, stacklevel=6)
+            warn(message)
         elif fitted is not None and given is not None and not np.array_equal(fitted, given):
             raise ValueError(describe_mismatch(fitted, given))
 

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from ._core import bindings
 from ._data import Array, Data
 
-RandomSource: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
-Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
-Refine: TypeAlias = Literal["auto", "thorough"] | None
-Metric: TypeAlias = Literal["euclidean", "cosine"]
+type RandomSource = int | np.random.RandomState | np.random.Generator | None
+type Init = str | ArrayLike | Callable[..., ArrayLike]
+type Refine = Literal["auto", "thorough"] | None
+type Metric = Literal["euclidean", "cosine"]
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "full")
 DEFAULT_CAP = float(bindings.DEFAULT_CAP)

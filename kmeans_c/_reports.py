@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+lazy from tqdm.auto import tqdm
+
 from ._parameters import check_flag
 
 LLOYD_LINES = {
@@ -64,7 +66,5 @@ def reporting(
     if not check_flag("progress", model.progress):
         yield Reporter(lines, None, total, inertia_of) if lines else None
         return
-    from tqdm.auto import tqdm  # late, to keep the import of the package short
-
     with tqdm(total=total, desc=type(model).__name__, unit=unit) as bar:
         yield Reporter(lines, bar, total, inertia_of)

@@ -7,7 +7,7 @@ import secrets
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +24,7 @@ from ._stream import Stream, Tally
 from ._summary import Summary
 from ._tree import Tree
 
-Arrays: TypeAlias = dict[str, Array]
+type Arrays = dict[str, Array]
 
 FORMAT_VERSION, VERSION_KEY = 1, "kmeans_c_format_version"
 ESTIMATORS = {kind.__name__: kind for kind in (KMeans, MiniBatchKMeans, BisectingKMeans, ISODATA)}

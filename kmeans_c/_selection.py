@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from tqdm.auto import tqdm
 
 from . import _criteria, _silhouette
 from . import _parameters as parameters
@@ -199,8 +200,6 @@ def select_k(
     >>> result.best_k, sorted(result.best_model.cluster_centers_.tolist())
     (3, [[1.0], [11.0], [21.0]])
     """
-    from tqdm.auto import tqdm  # late, to keep the import of the package short
-
     threads = count_threads(n_jobs)
     data = prepare(check_data(X, threads), sample_weight, metric, threads)
     tried, criterion = check_ks(ks, data), parameters.check_choice("criterion", criterion, ("auto", *TITLES))

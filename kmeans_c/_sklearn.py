@@ -1,6 +1,8 @@
 """scikit-learn's base classes and exceptions where it is installed, and stand-ins where it is not."""
 
 import inspect
+import os
+import warnings
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,9 +13,19 @@ __all__ = [
     "apply_sklearn_settings",
     "sklearn_settings",
     "wants_frames",
+    "warn",
 ]
 
-if TYPE_CHECKING or find_spec("sklearn") is None:
+SKLEARN = find_spec("sklearn")
+FOLDERS = [os.path.dirname(__file__), *((SKLEARN and SKLEARN.submodule_search_locations) or [])]
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Names the user's own line, past this package and scikit-learn's wrappers and pipelines."""
+    warnings.warn(message, category, skip_file_prefixes=tuple(folder + os.sep for folder in FOLDERS))
+
+
+if TYPE_CHECKING or SKLEARN is None:
 
     class NotFittedError(ValueError, AttributeError):
         """A model was used before it was fitted.

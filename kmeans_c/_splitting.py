@@ -27,7 +27,7 @@ class Node:
     seed: int  # from its place in the tree, so that the order of the splits changes none of them
     weight: float = 0
     inertia: float = 0
-    halves: "list[Node] | None" = None  # once they are known; empty if its rows that count are all the same
+    halves: list[Node] | None = None  # once they are known; empty if its rows that count are all the same
     steps: int = 0  # that they took
     is_fork: bool = False
 

@@ -1,6 +1,5 @@
 """The `init` and `n_init` settings, as the core takes them."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,7 @@ from ._faults import check_finite
 from ._forms import to_numbers
 from ._metric import unit_centres
 from ._parameters import RandomSource
+from ._sklearn import warn
 
 SEEDINGS = ("k-means++", "random")
 
@@ -36,7 +36,7 @@ def check_centres(start: Any, k: int, data: Data) -> Array:
         return np.require(unit_centres(centres, "init") if data.cosine else centres, data.width, ["C", "A"])
 
 
-def as_stream(source: RandomSource) -> "np.random.RandomState | np.random.Generator":
+def as_stream(source: RandomSource) -> np.random.RandomState | np.random.Generator:
     """What a user's function can draw from."""
     if source is None or isinstance(source, int):
         return np.random.RandomState(parameters.draw_seed(source) % 2**32)
@@ -52,7 +52,7 @@ def call_init(init: Callable[..., ArrayLike], rows: Any, k: int, data: Data, str
     return check_centres(init(rows, k, random_state=stream), k, data)
 
 
-def sample_rows(data: Data, count: int, stream: "np.random.RandomState | np.random.Generator") -> Any:
+def sample_rows(data: Data, count: int, stream: np.random.RandomState | np.random.Generator) -> Any:
     if count == data.matrix.shape[0]:
         return data.matrix
     odds = None if data.weights is None else data.weights / data.weights.sum()
@@ -75,5 +75,5 @@ def check_start(
         return np.stack(starts), runs
     if not automatic and runs > 1:
         message = f"Explicit initial center position passed: performing only one init, not n_init={runs}."
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warn(message, RuntimeWarning)
     return check_centres(init, k, data), 1

@@ -26,10 +26,10 @@ class Tally(NamedTuple):
     error: float = 0.0
     rows: int = 0
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         return Tally(self.weights + other.weights, self.error + other.error, self.rows + other.rows)
 
-    def is_unlike(self, past: "Tally") -> bool:
+    def is_unlike(self, past: Tally) -> bool:
         """Whether these rows lie farther out, or chose other centres, than chance explains."""
         weight, past_weight, noise = self.weights.sum(), past.weights.sum(), self.rows**-0.5
         if self.error / weight > (1.2 + 3 * noise) * past.error / past_weight:
@@ -49,16 +49,16 @@ class Stream(NamedTuple):
     means: Array | None = None  # for float32 centres: their float64 values, as a step can be less than a rounding
 
     @classmethod
-    def begin(cls, seed: int, masses: Array, error: float = 0.0) -> "Stream":
+    def begin(cls, seed: int, masses: Array, error: float = 0.0) -> Stream:
         return cls(seed, masses, Tally(masses, error), Tally(np.zeros(len(masses))))
 
-    def hold(self, data: Data) -> "Stream":
+    def hold(self, data: Data) -> Stream:
         """Keeps rows for which there are no centres yet."""
         return self._replace(summary=self.summary.add(data.matrix, data.true_weights()))
 
     def learn(
         self, data: Data, centres: Array, step: int, ratio: float, threads: int, reporter: Reporter | None
-    ) -> tuple["Stream", Array]:
+    ) -> tuple[Stream, Array]:
         """The stream and the centres after one more chunk. A reassignment `ratio` of 0 leaves only running means."""
         rows, k = data.matrix.shape[0], len(centres)
         seed, offer_seed, thinning_seed = ((self.seed + (3 * step + i) * SEED_STRIDE) % 2**64 for i in range(3))
@@ -87,7 +87,7 @@ class Stream(NamedTuple):
         recent = self.recent.plus(Tally(offer.masses, offer.error, counted))
         return stream._replace(summary=summary, recent=recent)._judge(moved, metric, seed, threads)
 
-    def _judge(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
+    def _judge(self, centres: Array, metric: str, seed: int, threads: int) -> tuple[Stream, Array]:
         if self.recent.error <= JUDGED_SHARE * self.past.error and self.past.weights.any():
             return self, centres
         stream = self._replace(past=self.past.plus(self.recent), recent=Tally(np.zeros(len(centres))))
@@ -95,7 +95,7 @@ class Stream(NamedTuple):
             return stream, centres
         return stream._replace(drifted=True, summary=self.summary.merged())._search(centres, metric, seed, threads)
 
-    def _search(self, centres: Array, metric: str, seed: int, threads: int) -> tuple["Stream", Array]:
+    def _search(self, centres: Array, metric: str, seed: int, threads: int) -> tuple[Stream, Array]:
         data = self.summary.contents(metric, threads)
         rows, k = len(self.summary), len(centres)
         found, labels = np.empty_like(centres), np.empty(rows, np.int32)

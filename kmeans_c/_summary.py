@@ -63,19 +63,19 @@ class Summary:
     def __len__(self) -> int:
         return sum(map(len, self.weights))
 
-    def add(self, rows: Any, weights: Array) -> "Summary":
+    def add(self, rows: Any, weights: Array) -> Summary:
         """With a copy of each row that has weight."""
         (kept,) = weights.nonzero()
         return self.extended(rows, kept, weights[kept], self.threshold)
 
-    def extended(self, rows: Any, kept: Array, weights: Array, threshold: float) -> "Summary":
+    def extended(self, rows: Any, kept: Array, weights: Array, threshold: float) -> Summary:
         if len(kept) == 0:
             return Summary(self.blocks, self.weights, threshold)
         block = rows.take(kept, axis=0) if isinstance(rows, np.ndarray) else rows[kept]
         grown = Summary((*self.blocks, block), (*self.weights, weights), threshold)
         return grown.merged() if len(grown.blocks) > MOST_BLOCKS else grown
 
-    def merged(self) -> "Summary":
+    def merged(self) -> Summary:
         if len(self.blocks) < 2:
             return self
         return Summary((stack(self.blocks),), (np.concatenate(self.weights),), self.threshold)
@@ -84,7 +84,7 @@ class Summary:
         whole = self.merged()
         return prepare(check_data(whole.blocks[0]), whole.weights[0], metric, threads)
 
-    def thinned(self, centres: Array, metric: str, seed: int, size: int, threads: int) -> "Summary":
+    def thinned(self, centres: Array, metric: str, seed: int, size: int, threads: int) -> Summary:
         """Cut to `size` rows, by their importance to the centres as they are now."""
         old = self.merged() if sum(block.size for block in self.blocks) <= FEW_VALUES * len(self.blocks) else self
         labels, squares = np.empty(len(old), np.int32), np.empty(len(old))

@@ -18,4 +18,4 @@ def tabulate(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The last column is text, and the others are set to the right."""
     lines = [heading, *rows]
     widths = [max(len(line[column]) for line in lines) for column in range(len(heading) - 1)]
-    return "\n".join("  ".join([*map(str.rjust, line, widths), line[-1]]).rstrip() for line in lines)
+    return "\n".join("  ".join([*map(str.rjust, line, widths, strict=False), line[-1]]).rstrip() for line in lines)

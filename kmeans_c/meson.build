@@ -108,7 +108,7 @@ foreach name : core + ['bindings', 'cython_api']
     ),
     override_options: 'werror=false',
     include_directories: '../src/simd',
-    limited_api: '3.11',
+    limited_api: '3.15',
     install: true,
     subdir: package.replace('.', '/'),
   )

@@ -5,7 +5,7 @@ A weight below 1 scales its row's part in every mean, and the row still counts a
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,7 @@ from ._weights import check_weights
 
 __all__ = ["calinski_harabasz_score", "davies_bouldin_score", "silhouette_samples", "silhouette_score"]
 
-Distance: TypeAlias = str | Callable[..., float]
+type Distance = str | Callable[..., float]
 
 
 def _check(X: Table, labels: ArrayLike, sample_weight: ArrayLike | None, threads: int) -> tuple[Data, Array, int]:

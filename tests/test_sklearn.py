@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from oracle import bits, blobs
@@ -87,7 +88,6 @@ def test_the_exceptions_are_scikit_learns():
 
 
 @each_kind
-@pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="its search cannot route weights to Pipeline.score")
 def test_weights_are_routed_through_a_search_over_a_pipeline(kind, tmp_path):
     weights = np.arange(300) % 3
     with sklearn.config_context(enable_metadata_routing=True):
@@ -105,3 +105,16 @@ def test_weights_are_routed_through_a_search_over_a_pipeline(kind, tmp_path):
 def test_the_choice_of_output_is_saved(kind, tmp_path):
     kind(2).set_output(transform="pandas").fit(X).save(tmp_path / "model")
     assert list(kmeans_c.load(tmp_path / "model").transform(X)) == [f"{kind.__name__.lower()}{j}" for j in range(2)]
+
+
+@each_kind
+def test_warnings_name_the_users_line(kind):
+    frame = pd.DataFrame(X).add_prefix("x")
+    model = kind(random_state=0).fit(frame)
+    for call in model.predict, model.transform, model.score, make_pipeline(model).predict:
+        with pytest.warns(UserWarning, match="valid feature names") as seen:
+            call(X)
+        assert [warning.filename for warning in seen] == [__file__]
+    with pytest.warns(RuntimeWarning, match="only one init") as seen:
+        kmeans_c.k_means(X, 2, init=X[:2], n_init=2)
+    assert [warning.filename for warning in seen] == [__file__]

@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       # conda-forge builds libomp for old systems; Homebrew's needs the runner's own.
       - if: runner.os != 'Linux'
         uses: mamba-org/setup-micromamba@v2
@@ -44,7 +44,11 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
-      - run: pipx run build # makes a wheel from the sdist too, which shows that it is whole
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: python -m pip install build
+      - run: python -m build # makes a wheel from the sdist too, which shows that it is whole
       - uses: actions/upload-artifact@v6
         with:
           name: dist-sdist
@@ -58,37 +62,36 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - uses: actions/download-artifact@v6
         with:
           name: dist-${{ matrix.os }}
           path: dist
       - run: python -m pip install --no-index --no-deps --find-links dist kmeans-c
-      - if: matrix.python == '3.11'
-        name: Install the oldest supported dependencies
-        run: python -m pip install --constraint tools/oldest.txt "kmeans-c[test]"
-      - if: matrix.python == '3.13'
-        name: Lint
-        run: |
-          python -m pip install "kmeans-c[test,lint]"
-          tools/lint
+      - run: python -m pip install "kmeans-c[test,lint]"
+      - run: tools/lint
       - run: pytest -q
 
   without-scikit-learn:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make test-bare PIP_ARGS=--config-settings=setup-args=-Dwerror=true
 
   sanitized:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make test-sanitized
 
   publish:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -22,7 +22,7 @@ from .._parameters import check_choice, is_integer
 from .._threads import count_threads
 from .._weights import check_weights
 
-Lazy: TypeAlias = Any  # a Dask array, or a delayed value
+type Lazy = Any  # a Dask array, or a delayed value
 
 BRANCHES = 8  # of the tree of sums
 SMALL_BYTES = 1 << 15
@@ -65,7 +65,7 @@ def cut(X: Lazy) -> list[Lazy]:
 
 
 def places_of(lengths: Sequence[float]) -> list[Place]:
-    return list(map(Place, range(len(lengths)), np.cumsum([0, *lengths[:-1]]).tolist(), lengths))
+    return list(map(Place, range(len(lengths)), np.cumsum([0, *lengths[:-1]]).tolist(), lengths, strict=True))
 
 
 def stand_in(X: Lazy, rows: int, columns: int) -> Data:

@@ -2,22 +2,20 @@
 
 import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._core.bindings import RANDOM_RUNS
 from .._data import Data
 from .._fitting import Fitted
+from .._kmeans import KMeans
 from .._parameters import Settings, check_clusters
 from .._reports import LLOYD_LINES, reporting
 from .._starts import check_start, is_given
 from .blocks import Lazy, open_blocks
 from .lloyd import iterate
 from .seeding import choose_start
-
-if TYPE_CHECKING:
-    from .._kmeans import KMeans
 
 
 def call_init(init: Any, n_init: Any, k: int, sample: Data, settings: Settings) -> Settings:
@@ -26,7 +24,7 @@ def call_init(init: Any, n_init: Any, k: int, sample: Data, settings: Settings) 
     return settings._replace(start=start, runs=runs, max_iter=0 if is_plain else settings.max_iter)
 
 
-def fit(model: "KMeans", X: Lazy, sample_weight: Any) -> tuple[Data, Fitted]:
+def fit(model: KMeans, X: Lazy, sample_weight: Any) -> tuple[Data, Fitted]:
     """A stand-in for the rows, and the result without its labels."""
     blocks = open_blocks(X, sample_weight, model.metric, model.n_jobs, keep=True)
     k, plain, starter = check_clusters(model.n_clusters, blocks.like), copy.copy(model), None

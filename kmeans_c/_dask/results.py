@@ -4,22 +4,19 @@ import copy
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 
 from .._data import Array, Data
-from .._model import distance_type
+from .._model import CentreModel, distance_type
 from .._sklearn import wants_frames
 from .blocks import Lazy, Place, blaming, check_block, cut, open_blocks, places_of, stand_in, task_threads
 
-if TYPE_CHECKING:
-    from .._model import CentreModel
 
-
-def snapshot(model: "CentreModel", X: Lazy) -> tuple["CentreModel", Data]:
+def snapshot(model: CentreModel, X: Lazy) -> tuple[CentreModel, Data]:
     """A small copy of the model as it is now, for tasks that run later; and a stand-in for the rows."""
     model._check_fitted()
     columns = np.shape(model.cluster_centers_)[-1] if math.isnan(X.shape[-1]) else X.shape[-1]
@@ -32,14 +29,14 @@ def snapshot(model: "CentreModel", X: Lazy) -> tuple["CentreModel", Data]:
     return small, like
 
 
-def apply(method: Callable[..., Any], place: Place, nothing: Any, width: type, model: "CentreModel", rows: Any) -> Any:
+def apply(method: Callable[..., Any], place: Place, nothing: Any, width: type, model: CentreModel, rows: Any) -> Any:
     with blaming(place):
         if not rows.shape[0]:
             return nothing
         return method(model, check_block(rows, place, model.cluster_centers_.shape[1], width).matrix)
 
 
-def map_rows(method: Callable[..., Any], nothing: Any, model: "CentreModel", blocks: list[Lazy], X: Lazy) -> list[Lazy]:
+def map_rows(method: Callable[..., Any], nothing: Any, model: CentreModel, blocks: list[Lazy], X: Lazy) -> list[Lazy]:
     """`nothing` is the result for a block without rows."""
     shared, width = dask.delayed(model, traverse=False), stand_in(X, 1, 1).width
     return [
@@ -53,7 +50,7 @@ def stack(results: list[Lazy], nothing: Array, X: Lazy) -> Lazy:
     return da.concatenate([da.from_delayed(*pair, meta=nothing) for pair in zip(results, shapes, strict=True)])
 
 
-def predict(model: "CentreModel", X: Lazy, return_distance: bool) -> Any:
+def predict(model: CentreModel, X: Lazy, return_distance: bool) -> Any:
     blocks, (small, like) = cut(X), snapshot(model, X)
     method = partial(type(small).predict, return_distance=return_distance)
     nothing = np.empty(0, np.int32), np.empty(0, distance_type(like, small.cluster_centers_))
@@ -63,7 +60,7 @@ def predict(model: "CentreModel", X: Lazy, return_distance: bool) -> Any:
     return tuple(stack([pair[side] for pair in pairs], nothing[side], X) for side in (0, 1))
 
 
-def transform(model: "CentreModel", X: Lazy) -> Lazy:
+def transform(model: CentreModel, X: Lazy) -> Lazy:
     if wants_frames(model):
         raise TypeError('Output as a frame would load the result whole. For Dask, use set_output(transform="default").')
     blocks, (small, like) = cut(X), snapshot(model, X)
@@ -71,11 +68,11 @@ def transform(model: "CentreModel", X: Lazy) -> Lazy:
     return stack(map_rows(type(small)._distances, nothing, small, blocks, X), nothing, X)
 
 
-def score_block(data: Data, _place: Place, _threads: int, model: "CentreModel") -> float:
+def score_block(data: Data, _place: Place, _threads: int, model: CentreModel) -> float:
     return model._assign(data, model._check_centres(data), None, True)[1]
 
 
-def score(model: "CentreModel", X: Lazy, sample_weight: Any) -> float:
+def score(model: CentreModel, X: Lazy, sample_weight: Any) -> float:
     blocks = open_blocks(X, sample_weight, getattr(model, "metric", "euclidean"), model.n_jobs, keep=False)
     inertia = blocks.reduce(score_block, lambda *parts: math.fsum(parts), snapshot(model, X)[0]).compute()
     return -float(inertia) * blocks.like.unit

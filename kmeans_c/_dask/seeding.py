@@ -6,11 +6,12 @@ A first sample gives rough centres. By those, a second favours small clusters an
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import dask
 import numpy as np
 from scipy import sparse
+lazy from distributed import get_worker
 
 from .._data import Array, Data
 from .._faults import check_finite
@@ -22,7 +23,7 @@ from .._threads import count_threads
 from .blocks import Blocks, Lazy, Place, uses_cluster
 from .steps import take_step
 
-Starter: TypeAlias = Callable[[Data, Settings], Settings]
+type Starter = Callable[[Data, Settings], Settings]
 
 SAMPLE_ROWS = 20_000  # or 64 for each cluster, if that is more
 
@@ -57,8 +58,6 @@ def idle_threads(on_cluster: bool) -> int:
     """While one task runs alone, it may take its worker's whole share."""
     if not on_cluster:
         return count_threads(None)
-    from distributed import get_worker
-
     return int(get_worker().state.nthreads)
 
 
