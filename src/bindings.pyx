@@ -269,12 +269,12 @@ def draw_priorities(weights, labels, squares, earlier_masses, double earlier_err
     return error
 
 
-def seed(data, chosen, int trials, uint64_t seed, double copy_bytes, int threads):
+def seed(data, chosen, int trials, uint64_t seed, double cap, int threads):
     cdef Call call = Call(threads)
     cdef rows.Matrix matrix = view_data(data)
     cdef Py_ssize_t* out = <Py_ssize_t*>address(chosen)
     cdef running.Options options
-    options.k, options.seed, options.copy_bytes = len(chosen), seed, copy_bytes
+    options.k, options.seed, options.copy_bytes, options.table_bytes = len(chosen), seed, cap, cap
     with nogil:
         fitting.seed(&call.job, &matrix, &options, trials, out)
     call.finish()

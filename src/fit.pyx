@@ -122,6 +122,6 @@ cdef Status seed(Job* job, const Matrix* data, const Options* options, int trial
     limit_threads(job, data.count * screen_cycles(data, trials))
     open_rows(job, &rows, data)
     open_screen(job, &screen, &rows, options.copy_bytes if options.k > 2 else 0)
-    seed_greedily(&screen, options.k, trials, &state, chosen)
+    seed_greedily(&screen, options.k, trials, options.table_bytes, &state, chosen)
     free_since(job, mark)
     return job.status

@@ -12,6 +12,8 @@ cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j
 cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef void measure_rows(const Rows* rows, const Centres* centres, Py_ssize_t first, Py_ssize_t count,
                        const int32_t* labels, double* squares, int thread) noexcept nogil
+cdef void measure_listed(const Rows* source, const Centres* centres, Py_ssize_t j, Py_ssize_t first, const int32_t* ids,
+                         Py_ssize_t count, double* squares, int thread) noexcept nogil
 cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
                     double* distances) noexcept nogil
 

@@ -10,7 +10,7 @@ from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail
 from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, prefetch_run
 from kmeans_c._core.rows cimport read_row, read_run, rows_ahead, start_of, stored_at, weight_of
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, Compensated, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, Compensated, padded, pieces, tiles
 
 # A row farther than this from a centre is refused.
 LARGEST_SQUARE = 1e300
@@ -111,7 +111,7 @@ cdef void measure_dense(const Rows* rows, const Centres* centres, Py_ssize_t fir
             values = stored_at(rows, start_of(&rows.data, first + done))
         else:
             values = read_run(rows, first + done, count, <double*>own(rows.values, thread))
-        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, count, rows.data.columns, centres.values,
+        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, NULL, count, rows.data.columns, centres.values,
                           labels + done if labels != NULL else NULL, squares + done)
         done += count
 
@@ -134,6 +134,32 @@ cdef void measure_rows(const Rows* rows, const Centres* centres, Py_ssize_t firs
         measure_sparse(rows[0], centres, first, first + count, labels, squares, thread)
     else:
         measure_dense(rows, centres, first, first + count, labels, squares, thread)
+
+
+cdef void measure_listed(const Rows* source, const Centres* centres, Py_ssize_t j, Py_ssize_t first, const int32_t* ids,
+                         Py_ssize_t count, double* squares, int thread) noexcept nogil:
+    """The distances to one centre from the rows that lie `ids` past the `first`."""
+    cdef Rows rows = source[0]
+    cdef bint in_place = rows.data.type in (FLOAT32, FLOAT64) and not (
+        rows.data.sparse or rows.data.cosine or rows.data.picks != NULL)
+    cdef Py_ssize_t m, end, done = 0, ahead = rows_ahead(&rows)
+    cdef Row row
+    # The tile takes short rows several at a time.
+    ahead = ahead if ahead < 4 else padded(ahead, 8)
+    for m in range(min(ahead, count)):
+        prefetch_row(&rows, first + ids[m])
+    while done < count:
+        end = min(done + ahead, count)
+        for m in range(end, min(end + ahead, count)):
+            prefetch_row(&rows, first + ids[m])
+        if in_place:
+            tiles.own_squares(stored_at(&rows, first * rows.data.columns), rows.data.type, ids + done, end - done,
+                              rows.data.columns, centre_of(centres, j), NULL, squares + done)
+        else:
+            for m in range(done, end):
+                row = read_row(&rows, first + ids[m], thread)
+                squares[m] = distance(&row, centres, j)
+        done = end
 
 
 cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nogil:

@@ -63,7 +63,7 @@ cdef void place_start(Fit* fit, const Screen* screen, Py_ssize_t run) noexcept n
     cdef void* mark = fit.job.allocations
     cdef Py_ssize_t* chosen = <Py_ssize_t*>allocate(fit.job, k, sizeof(Py_ssize_t))
     if fit.options.start == GREEDY:
-        seed_greedily(screen, k, default_trials(k), &fit.state, chosen)
+        seed_greedily(screen, k, default_trials(k), fit.options.table_bytes, &fit.state, chosen)
     else:
         seed_randomly(screen, k, &fit.state, chosen)
     place_centres(fit.job, &fit.centres, screen.rows, chosen)

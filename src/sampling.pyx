@@ -62,8 +62,12 @@ cdef void sum_panel(Sampler* sampler, Py_ssize_t panel) noexcept nogil:
         for i in range(PANEL // 4):
             for lane in range(4):
                 sums[lane] += odds[4 * i + lane]
+    elif (panel + 1) * PANEL <= sampler.rows.data.count:
+        for i in range(PANEL // 4):
+            for lane in range(4):
+                sums[lane] += odds[4 * i + lane] * weights[panel * PANEL + 4 * i + lane]
     else:
-        for i in range(min(PANEL, sampler.rows.data.count - panel * PANEL)):
+        for i in range(sampler.rows.data.count - panel * PANEL):
             sums[i % 4] += odds[i] * weights[panel * PANEL + i]
     sampler.panel_sums[panel] = (sums[0] + sums[1]) + (sums[2] + sums[3])
 

@@ -89,8 +89,8 @@ cdef extern from "tiles.h" nogil:
         int lanes
         void (*widen)(const void*, ValueType, ptrdiff_t, double*) noexcept nogil
         double (*squared_distance)(const double*, const double*, ptrdiff_t) noexcept nogil
-        void (*own_squares)(const void*, ValueType, ptrdiff_t, ptrdiff_t, const double*, const int32_t*,
-                            double*) noexcept nogil
+        void (*own_squares)(const void*, ValueType, const int32_t*, ptrdiff_t, ptrdiff_t, const double*,
+                            const int32_t*, double*) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil
         void (*singles_to_unit)(const float*, ptrdiff_t, double*) noexcept nogil
@@ -113,7 +113,8 @@ cdef extern from "tiles.h" nogil:
                              float*, float*) noexcept nogil
         void (*list_contenders)(const float*, int, int, uint32_t, Ranking*, int32_t*, int32_t*) noexcept nogil
         void (*rank_scores)(const float*, int, Ranking*) noexcept nogil
-        void (*add_gains)(const float*, int, const float*, const float*, float*, uint32_t*) noexcept nogil
+        void (*add_gains)(const float*, const int32_t*, int, const float*, const float*, float*,
+                          uint32_t*) noexcept nogil
         void (*group_bounds)(const float*, int, int, const int32_t*, const float*, float*, ptrdiff_t) noexcept nogil
         void (*ranking_bounds)(Ranking*, float) noexcept nogil
         void (*grow_bounds)(float*, const int32_t*, const float*, int, ptrdiff_t) noexcept nogil

@@ -14,19 +14,31 @@ def splitmix64(state):
 
 
 def greedy_seeding(X, k, weights, trials, seed):
-    uniform = splitmix64(seed)
+    uniform, queue, last_total = splitmix64(seed), [], 0
 
     def draw(odds):
         return int(np.searchsorted(np.cumsum(odds), next(uniform) * odds.sum(), side="right"))
 
+    def candidate():
+        while queue:
+            row, earlier = queue.pop(0)
+            if next(uniform) * earlier < closest[row]:
+                return row
+        return draw(weights * closest)
+
     chosen = [draw(weights)]
     closest = squared_distances(X, X[chosen])[:, 0]
     while len(chosen) < k:
-        candidates = [draw(weights * closest) for _ in range(trials)]
-        after = np.minimum(closest[:, None], squared_distances(X, X[candidates]))
-        best = (weights @ (closest[:, None] - after)).argmax()
+        candidates, total = [candidate() for _ in range(trials)], weights @ closest
+        rounds = min(int(0.25 / (1 - total / last_total)), k - 1 - len(chosen)) if last_total else 0
+        while X.shape[1] >= 32 and len(queue) < min(trials * rounds, 64):
+            row = draw(weights * closest)
+            queue.append((row, closest[row]))
+        distances = squared_distances(X, X[candidates])
+        leads = ((1 - 1e-4) * closest[:, None] - distances).clip(0)
+        best = (weights @ leads).argmax()
         chosen.append(candidates[best])
-        closest = after[:, best]
+        closest, last_total = np.where(leads[:, best] > 0, distances[:, best], closest), total
     return chosen
 
 
@@ -41,6 +53,29 @@ def test_seeding_is_exactly_greedy_kmeans_plusplus(storage, columns, spread, wei
     for n_jobs in 1, 2:
         settings = {"sample_weight": weights, "random_state": 7, "n_local_trials": trials, "n_jobs": n_jobs}
         assert kmeans_plusplus(storage(X), 21, **settings)[1].tolist() == expected
+
+
+def test_candidates_that_are_drawn_ahead_are_fair_draws():
+    # Ten pairs of close rows. Once one of a pair is a centre, an earlier draw of its partner must nearly always lapse.
+    X = np.hstack([np.eye(10).repeat(2, axis=0), 0.25 * np.eye(20), np.zeros((20, 2))])
+    runs = [kmeans_plusplus(X, 8, n_local_trials=1, random_state=seed)[1] for seed in range(3000)]
+    chances = {0: 1.0}  # of each number of pairs that have both rows taken
+    for placed in range(1, 8):
+        before, chances = chances, dict.fromkeys(range(5), 0.0)
+        for full, chance in before.items():
+            half, empty = max(placed - 2 * full, 0), 10 - placed + full
+            completes = 0.125 * half / (0.125 * half + 2.125 * 2 * empty)
+            chances[full] += chance * (1 - completes)
+            chances[min(full + 1, 4)] += chance * completes
+    expected = 8 - sum(full * chance for full, chance in chances.items())
+    assert np.mean([len(set(rows // 2)) for rows in runs]) == pytest.approx(expected, abs=0.025)  # four standard errors
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_the_room_for_scores_changes_no_seed(storage):
+    X = storage(blobs(3000, 100, 1))
+    settings = {"random_state": 0, "max_iter": 1, "refine": None}
+    assert bits(KMeans(70, **settings).fit(X)) == bits(KMeans(70, precompute_distances=False, **settings).fit(X))
 
 
 def test_random_starts_are_distinct_rows():

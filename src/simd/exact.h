@@ -52,8 +52,9 @@ static inline double squared_distance(const double *row, const double *centre, p
     return total(squares_from(row, 0, centre, columns));
 }
 
-INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, ptrdiff_t columns,
+INLINE void own_squares_of(const char *rows, const int single, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
                            const double *centres, const int32_t *labels, double *out) {
+#define START(i) (rows + (ids ? ids[i] : (i)) * bytes)
 #define CENTRE(i) (centres + (labels ? labels[i] * columns : 0))
     const ptrdiff_t bytes = columns * (single ? 4 : 8);
     ptrdiff_t i = 0;
@@ -61,26 +62,28 @@ INLINE void own_squares_of(const char *rows, const int single, ptrdiff_t count, 
     for (; columns >= FEW_COLUMNS && i + WIDE_LANES <= count; i += WIDE_LANES) {
         doubles parts[WIDE_LANES];
         UNROLLED for (int r = 0; r < WIDE_LANES; r++)
-            parts[r] = squares_from(rows + (i + r) * bytes, single, CENTRE(i + r), columns);
+            parts[r] = squares_from(START(i + r), single, CENTRE(i + r), columns);
         store_doubles(out + i, total_each(parts));
     }
-    for (rows += i * bytes; i < count; i++, rows += bytes) {
+    for (; i < count; i++) {
+        const void *start = START(i);
         if (columns >= FEW_COLUMNS) {
-            out[i] = total(squares_from(rows, single, CENTRE(i), columns));
+            out[i] = total(squares_from(start, single, CENTRE(i), columns));
             continue;
         }
         double row[FEW_COLUMNS];
-        for (int c = 0; c < columns; c++) row[c] = single ? ((const float *)rows)[c] : ((const double *)rows)[c];
+        for (int c = 0; c < columns; c++) row[c] = single ? ((const float *)start)[c] : ((const double *)start)[c];
         out[i] = short_distance(row, CENTRE(i), columns);
     }
 }
 
-/* That distance from each of `count` adjacent rows, of float32 or float64, to its own centre or else the first. */
-static void own_squares(const void *rows, ValueType type, ptrdiff_t count, ptrdiff_t columns, const double *centres,
-                        const int32_t *labels, double *out) {
-#define OWN_SQUARES(n)                                                            \
-    if (type == FLOAT32) own_squares_of(rows, 1, count, n, centres, labels, out); \
-    else own_squares_of(rows, 0, count, n, centres, labels, out)
+/* That distance from each of `count` rows, of float32 or float64, to its own centre or else the first.
+ * Without `ids`, the rows are adjacent. */
+static void own_squares(const void *rows, ValueType type, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
+                        const double *centres, const int32_t *labels, double *out) {
+#define OWN_SQUARES(n)                                                                 \
+    if (type == FLOAT32) own_squares_of(rows, 1, ids, count, n, centres, labels, out); \
+    else own_squares_of(rows, 0, ids, count, n, centres, labels, out)
     if (columns > STREAMS && columns <= 2 * STREAMS) {
         OWN_SQUARES(columns);
     } else FOR_COLUMNS(OWN_SQUARES);

@@ -42,11 +42,12 @@ static void rank_scores(const float *scores, int k, Ranking *ranking) {
     }
 }
 
-/* For each of k candidates: marks in closer[j] the rows whose score is within their limit, and
+/* For the scores in each of k slots: marks in closer[j] the rows that are within their limit, and
  * adds the most that they could gain to its run of PANEL sums. `weights` may be NULL. */
-static void add_gains(const float *scores, int k, const float *limits, const float *weights,
+static void add_gains(const float *table, const int32_t *slots, int k, const float *limits, const float *weights,
                       float *gains, uint32_t *closer) {
-    for (int j = 0; j < k; j++, scores += PANEL, gains += PANEL) {
+    for (int j = 0; j < k; j++, gains += PANEL) {
+        const float *scores = table + (ptrdiff_t)slots[j] * PANEL;
         uint32_t bits = 0;
         EACH_VECTOR {
             const floats zero = {0}, limit = load_floats(limits + at);

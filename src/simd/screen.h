@@ -194,6 +194,18 @@ INLINE void fill_strip(const Narrow *rows, const int32_t *ids, const int32_t *la
     }
 }
 
+/* Likewise for adjacent rows of COORDINATES, whose starts are constants. */
+INLINE void fill_adjacent_strip(const int32_t *from, int32_t *panel, const int columns) {
+    size_t starts[LANES];
+    UNROLLED for (int i = 0; i < LANES; i++) starts[i] = (size_t)i * columns;
+    EACH_HALF UNROLLED for (int w = 0; w < columns; w += 4) {
+        ints turned[4];
+        transpose_words(from + half * LANES * columns + w, starts, turned);
+        UNROLLED for (int i = 0; i < 4; i++)
+            if (w + i < columns) store_ints(panel + (w + i) * STRIP + half * LANES, turned[i]);
+    }
+}
+
 /* The rows are COORDINATES of this many `columns`, or if that is 0, of another kind. */
 INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first,
                               int k, int32_t *panel, float *scores, Ranking *out, const int columns) {
@@ -202,6 +214,7 @@ INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t 
     const int32_t steps = kind == DIRECTIONS ? dot_slack(rows->columns) : 0;
     /* The CPU fetches short rows ahead by itself, unless they are far apart. */
     const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL && (words > 16 || ids[PANEL] - ids[0] > 2 * PANEL);
+    const int adjacent = columns && count >= PANEL && ids[PANEL - 1] - ids[0] == PANEL - 1;
     int32_t padded[PANEL];
     if (count < PANEL) {
         for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : count - 1];
@@ -212,7 +225,10 @@ INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t 
         const floats far = all_floats(INFINITY);
         Leaders leaders = {{far, far}, {far, far}, {{0}, {0}}, scores ? scores + done : NULL};
         floats high[2] = {far, far};
-        fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
+        if (adjacent)
+            fill_adjacent_strip(rows->words + ((ptrdiff_t)ids[0] + done) * columns, panel, columns);
+        else
+            fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
         if (columns)
             score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * columns, k, &leaders, high,
                               columns);
@@ -232,8 +248,15 @@ INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t 
 
 /* A function for each, as in one large function GCC spills the running best on AVX2. */
 #define DEFINE_SCREEN(n)                                                                                          \
+    static __attribute__((noinline)) uint32_t scores_##n(const Narrow *rows, const int32_t *ids, ptrdiff_t count, \
+                                                         const Narrow *centres, int first, int k, int32_t *panel, \
+                                                         float *scores) {                                         \
+        if (!scores) __builtin_unreachable();                                                                     \
+        return screen_strips(rows, ids, count, centres, first, k, panel, scores, NULL, n);                        \
+    }                                                                                                             \
     static uint32_t screen_##n(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres,    \
                                int first, int k, int32_t *panel, float *scores, Ranking *out) {                   \
+        if (!out) return scores_##n(rows, ids, count, centres, first, k, panel, scores);                          \
         return screen_strips(rows, ids, count, centres, first, k, panel, scores, out, n);                         \
     }
 DEFINE_SCREEN(0) DEFINE_SCREEN(1) DEFINE_SCREEN(2) DEFINE_SCREEN(3)

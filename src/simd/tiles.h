@@ -131,8 +131,8 @@ typedef struct {
 
     /* exact.h: the same bits on every level */
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
-    void (*own_squares)(const void *rows, ValueType type, ptrdiff_t count, ptrdiff_t columns, const double *centres,
-                        const int32_t *labels, double *out);
+    void (*own_squares)(const void *rows, ValueType type, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
+                        const double *centres, const int32_t *labels, double *out);
     double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
     void (*singles_to_unit)(const float *values, ptrdiff_t count, double *out);
@@ -167,7 +167,7 @@ typedef struct {
     void (*list_contenders)(const float *scores, int first, int k, uint32_t undecided, Ranking *ranking,
                             int32_t *lists, int32_t *counts);
     void (*rank_scores)(const float *scores, int k, Ranking *ranking);
-    void (*add_gains)(const float *scores, int k, const float *limits, const float *weights,
+    void (*add_gains)(const float *scores, const int32_t *slots, int k, const float *limits, const float *weights,
                       float *gains, uint32_t *closer);
     void (*group_bounds)(const float *scores, int k, int group_size, const int32_t *labels,
                          const float *travel, float *table, ptrdiff_t stride);
