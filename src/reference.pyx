@@ -7,10 +7,10 @@ from libc.string cimport memcpy
 from kmeans_c._core.centres cimport Centres, Walk, add_exactly, centre_of, next_column
 from kmeans_c._core.centres cimport norm_of, support_of
 from kmeans_c._core.job cimport OK, OUT_OF_RANGE, UNDERFLOW, Job, allocate, fail, free_since, own
-from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Row, Rows, block_size, pass_cycles, prefetch_row, prefetch_run
-from kmeans_c._core.rows cimport read_row, read_run, rows_ahead, start_of, stored_at, weight_of
+from kmeans_c._core.rows cimport MOST_BLOCK_ROWS, Matrix, Row, Rows, block_size, pass_cycles, prefetch_row
+from kmeans_c._core.rows cimport prefetch_run, read_row, read_run, rows_ahead, stored_at, weight_of
 from kmeans_c._core.threads cimport run_tasks
-from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, Compensated, padded, pieces, tiles
+from kmeans_c._core.tiles cimport FLOAT32, FLOAT64, PANEL, Compensated, padded, pieces, tiles
 
 # A row farther than this from a centre is refused.
 LARGEST_SQUARE = 1e300
@@ -98,21 +98,27 @@ cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept
     return not centres.sparse or shared == centres.nonzeros[j]
 
 
+cdef inline bint is_measured_in_place(const Matrix* data) noexcept nogil:
+    return data.type in (FLOAT32, FLOAT64) and not data.sparse and not data.cosine
+
+
 cdef void measure_dense(const Rows* rows, const Centres* centres, Py_ssize_t first, Py_ssize_t end,
                         const int32_t* labels, double* squares, int thread) noexcept nogil:
-    cdef bint in_place = rows.data.type == FLOAT32 and not rows.data.cosine and (
-        rows.data.picks == NULL or rows.run == 1)
-    cdef const void* values
+    cdef const Matrix* data = &rows.data
+    cdef const void* values = data.values
+    cdef const Py_ssize_t* picks = NULL
     cdef Py_ssize_t count, done = 0
     while first + done < end:
         count = min(rows.run, end - first - done)
         prefetch_run(rows, first + done + count, min(count, end - first - done - count))
-        if in_place:
-            values = stored_at(rows, start_of(&rows.data, first + done))
-        else:
+        if not is_measured_in_place(data):
             values = read_run(rows, first + done, count, <double*>own(rows.values, thread))
-        tiles.own_squares(values, FLOAT32 if in_place else FLOAT64, NULL, count, rows.data.columns, centres.values,
-                          labels + done if labels != NULL else NULL, squares + done)
+        elif data.picks == NULL:
+            values = stored_at(rows, (first + done) * data.columns)
+        else:
+            picks = data.picks + first + done
+        tiles.own_squares(values, data.type if is_measured_in_place(data) else FLOAT64, picks, count, data.columns,
+                          centres.values, labels + done if labels != NULL else NULL, squares + done)
         done += count
 
 
@@ -140,21 +146,22 @@ cdef void measure_listed(const Rows* source, const Centres* centres, Py_ssize_t 
                          Py_ssize_t count, double* squares, int thread) noexcept nogil:
     """The distances to one centre from the rows that lie `ids` past the `first`."""
     cdef Rows rows = source[0]
-    cdef bint in_place = rows.data.type in (FLOAT32, FLOAT64) and not (
-        rows.data.sparse or rows.data.cosine or rows.data.picks != NULL)
     cdef Py_ssize_t m, end, done = 0, ahead = rows_ahead(&rows)
+    cdef Py_ssize_t picks[PANEL]
     cdef Row row
     # The tile takes short rows several at a time.
-    ahead = ahead if ahead < 4 else padded(ahead, 8)
+    ahead = ahead if ahead < 4 else min(padded(ahead, 8), PANEL)
     for m in range(min(ahead, count)):
         prefetch_row(&rows, first + ids[m])
     while done < count:
         end = min(done + ahead, count)
         for m in range(end, min(end + ahead, count)):
             prefetch_row(&rows, first + ids[m])
-        if in_place:
-            tiles.own_squares(stored_at(&rows, first * rows.data.columns), rows.data.type, ids + done, end - done,
-                              rows.data.columns, centre_of(centres, j), NULL, squares + done)
+        if is_measured_in_place(&rows.data):
+            for m in range(done, end):
+                picks[m - done] = first + ids[m] if rows.data.picks == NULL else rows.data.picks[first + ids[m]]
+            tiles.own_squares(rows.data.values, rows.data.type, picks, end - done, rows.data.columns,
+                              centre_of(centres, j), NULL, squares + done)
         else:
             for m in range(done, end):
                 row = read_row(&rows, first + ids[m], thread)

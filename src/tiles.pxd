@@ -89,7 +89,7 @@ cdef extern from "tiles.h" nogil:
         int lanes
         void (*widen)(const void*, ValueType, ptrdiff_t, double*) noexcept nogil
         double (*squared_distance)(const double*, const double*, ptrdiff_t) noexcept nogil
-        void (*own_squares)(const void*, ValueType, const int32_t*, ptrdiff_t, ptrdiff_t, const double*,
+        void (*own_squares)(const void*, ValueType, const Py_ssize_t*, ptrdiff_t, ptrdiff_t, const double*,
                             const int32_t*, double*) noexcept nogil
         double (*squared_norm)(const double*, ptrdiff_t) noexcept nogil
         void (*to_unit)(const double*, ptrdiff_t, double*) noexcept nogil

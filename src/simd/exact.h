@@ -52,9 +52,9 @@ static inline double squared_distance(const double *row, const double *centre, p
     return total(squares_from(row, 0, centre, columns));
 }
 
-INLINE void own_squares_of(const char *rows, const int single, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
-                           const double *centres, const int32_t *labels, double *out) {
-#define START(i) (rows + (ids ? ids[i] : (i)) * bytes)
+INLINE void own_squares_of(const char *rows, const int single, const ptrdiff_t *picks, ptrdiff_t count,
+                           ptrdiff_t columns, const double *centres, const int32_t *labels, double *out) {
+#define START(i) (rows + (picks ? picks[i] : (i)) * bytes)
 #define CENTRE(i) (centres + (labels ? labels[i] * columns : 0))
     const ptrdiff_t bytes = columns * (single ? 4 : 8);
     ptrdiff_t i = 0;
@@ -78,12 +78,12 @@ INLINE void own_squares_of(const char *rows, const int single, const int32_t *id
 }
 
 /* That distance from each of `count` rows, of float32 or float64, to its own centre or else the first.
- * Without `ids`, the rows are adjacent. */
-static void own_squares(const void *rows, ValueType type, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
+ * Without `picks`, the rows are adjacent. */
+static void own_squares(const void *rows, ValueType type, const ptrdiff_t *picks, ptrdiff_t count, ptrdiff_t columns,
                         const double *centres, const int32_t *labels, double *out) {
-#define OWN_SQUARES(n)                                                                 \
-    if (type == FLOAT32) own_squares_of(rows, 1, ids, count, n, centres, labels, out); \
-    else own_squares_of(rows, 0, ids, count, n, centres, labels, out)
+#define OWN_SQUARES(n)                                                                   \
+    if (type == FLOAT32) own_squares_of(rows, 1, picks, count, n, centres, labels, out); \
+    else own_squares_of(rows, 0, picks, count, n, centres, labels, out)
     if (columns > STREAMS && columns <= 2 * STREAMS) {
         OWN_SQUARES(columns);
     } else FOR_COLUMNS(OWN_SQUARES);

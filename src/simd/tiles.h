@@ -131,7 +131,7 @@ typedef struct {
 
     /* exact.h: the same bits on every level */
     double (*squared_distance)(const double *row, const double *centre, ptrdiff_t columns);
-    void (*own_squares)(const void *rows, ValueType type, const int32_t *ids, ptrdiff_t count, ptrdiff_t columns,
+    void (*own_squares)(const void *rows, ValueType type, const ptrdiff_t *picks, ptrdiff_t count, ptrdiff_t columns,
                         const double *centres, const int32_t *labels, double *out);
     double (*squared_norm)(const double *values, ptrdiff_t count);
     void (*to_unit)(const double *values, ptrdiff_t count, double *out);
