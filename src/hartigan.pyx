@@ -13,9 +13,6 @@ from kmeans_c._core.reference cimport distance
 from kmeans_c._core.rows cimport Row, read_row, weight_of
 from kmeans_c._core.sums cimport merged_tally
 
-# A round that promises less than this share of the inertia is the last.
-cdef double LEAST_GAIN = 1e-5
-
 
 cdef enum:
     WAVERERS = 3
@@ -115,8 +112,8 @@ cdef double edit_labels(Descent* descent, Cluster* clusters, Centres* pivot, Py_
     return expected
 
 
-cdef void move_single_rows(Descent* descent, Py_ssize_t budget) noexcept nogil:
-    """Spends about `budget` steps at most."""
+cdef void move_single_rows(Descent* descent, Py_ssize_t budget, double least_gain) noexcept nogil:
+    """Spends about `budget` steps at most, and ends on a round that promises less than `least_gain`."""
     cdef Cluster* clusters = <Cluster*>allocate(descent.job, descent.k, sizeof(Cluster))
     cdef Py_ssize_t room = descent.rows.data.count
     cdef double expected
@@ -131,7 +128,7 @@ cdef void move_single_rows(Descent* descent, Py_ssize_t budget) noexcept nogil:
         if expected == 0:
             return
         adopt_kept(descent)
-        if expected < LEAST_GAIN:
+        if expected < least_gain:
             return
         # Moves made at once can cancel each other, unless no two touch one cluster.
         if descent.inertia > descent.kept_inertia * (1 - expected / 4):

@@ -13,6 +13,7 @@ cdef struct Plan:
     Py_ssize_t subset_rows  # 0 to search on all rows
     Effort swaps  # in each round
     Py_ssize_t move_steps
+    double least_move_gain  # a round of moves that promises less than this share of the inertia is the last
     bint exact
 
 

@@ -48,12 +48,9 @@ cdef bint has_twin(Job* job, const Matrix* data, const Options* options) noexcep
     return counted_rows(data) <= min(most, TWIN_ROWS) and has_few_nonzeros(job, data)
 
 
-cdef double subset_size(double rows, double columns, double k) noexcept nogil:
-    """A mean of many columns needs more rows, and narrow rows are cheap enough to take more of."""
-    cdef double cheap = min(rows / 10, 3 * SUBSET_ROWS * k, 1e6 / columns)
-    if rows <= MANY_ROWS:
-        return max(4096.0, k * max(<double>SUBSET_ROWS, columns / 2), cheap)
-    return max(min(4096.0, 1e6 / columns), k * max(<double>SUBSET_ROWS, columns / 4), cheap)
+cdef inline double cheap_rows(double rows, double columns, double k) noexcept nogil:
+    """Narrow rows are cheap enough for a subset to take more of."""
+    return min(rows / 10, 3 * SUBSET_ROWS * k, 1e6 / columns)
 
 
 cdef double free_steps(double rows, double columns, double k) noexcept nogil:
@@ -61,32 +58,59 @@ cdef double free_steps(double rows, double columns, double k) noexcept nogil:
     return 4e5 / (2000 + 300 * k + rows * (4 + k / 6 + columns * (0.15 + k / 64)))
 
 
-cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first_steps, bint twin) noexcept nogil:
-    cdef double rows = counted_rows(data), k = options.k, values = rows * data.columns
-    cdef double steps = max(<double>FEWEST_STEPS, min(3e7 / (values * k), 300.0) if options.refinement == GLANCE else 0)
-    cdef Plan plan = Plan(1, 0, Effort(steps, steps, min(<double>PATIENCE, 3 * (k - 1))), 0, False)
-    if options.refinement in (PEEK, GLANCE):
-        return plan
-    plan.rounds = THOROUGH_ROUNDS * (1 + twin) if options.refinement == THOROUGH else 1
-    plan.exact = data.columns == 1 and values * k <= LINE_CAP and not data.cosine
+cdef Plan plan_swaps(double rows, double subset_rows, double k, double steps, double sure_share) noexcept nogil:
+    """Swaps worth so many steps on all rows, on the subset if that is at most half of them.
 
-    cdef double free = free_steps(rows, data.columns, k), subset_rows = subset_size(rows, data.columns, k)
+    They get only the `sure_share` of those where single centres hardly matter.
+    """
+    cdef bint whole = 2 * subset_rows > rows
+    steps = min(steps if whole else steps / (subset_rows / rows), 800.0)
+    cdef double patience = min(max(<double>PATIENCE, steps // 12), 3 * (k - 1))
+    cdef Py_ssize_t move_steps = MOVE_STEPS if whole and rows < max(8192.0, 2 * SUBSET_ROWS * k) else 0
+    return Plan(1, 0 if whole else <Py_ssize_t>subset_rows, Effort(steps * sure_share, steps, patience), move_steps,
+                1e-5, False)
+
+
+cdef Plan plan_glance(double values, double k, bint least) noexcept nogil:
+    cdef double steps = max(<double>FEWEST_STEPS, 0 if least else min(3e7 / (values * k), 300.0))
+    return Plan(1, 0, Effort(steps, steps, min(<double>PATIENCE, 3 * (k - 1))), 0, 0, False)
+
+
+cdef Plan plan_for_quality(double rows, double columns, double k, Py_ssize_t first_steps, bint twin) noexcept nogil:
+    # A mean of many columns needs more rows.
+    cdef double subset_rows = max(4096.0, k * max(<double>SUBSET_ROWS, columns / 2), cheap_rows(rows, columns, k))
+    cdef double free = free_steps(rows, columns, k), fewest = min(16 + k / 4, 80.0)
     # A search may add a share of what the seeding and the first run took. Small clusters settle in few steps.
-    steps = (40 + 1.3 * k + 0.7 * first_steps + free) * (1.4 if 2 * subset_rows <= rows else 1)
-    steps = min(steps, 100 + 2 * rows / k, 300.0) if rows <= MANY_ROWS else 80
-    # Wide rows get fewer.
-    cdef double fewest = min(16 + k / 4, 80.0), share = 1
-    steps = max(min(steps, 5e9 / values), fewest)
-    if 2 * subset_rows <= rows:
-        plan.subset_rows, share = <Py_ssize_t>subset_rows, subset_rows / rows
-        # With few clusters, a whole fit of large data is only some tens of passes.
-        steps = steps if rows <= MANY_ROWS else min(steps, max(k / 2, 2e8 / values))
-    elif rows < max(8192.0, 2 * SUBSET_ROWS * k):
-        plan.move_steps = <Py_ssize_t>min(<double>MOVE_STEPS, 5 + 2000 * k / rows) if twin else MOVE_STEPS
-    plan.swaps.most_steps = min(steps / share, 800.0)
-    plan.swaps.least_steps = plan.swaps.most_steps * (max(0.2, min(fewest / steps, 1.0)) if rows <= MANY_ROWS else 1)
+    cdef double steps = (40 + 1.3 * k + 0.7 * first_steps + free) * (1.4 if 2 * subset_rows <= rows else 1)
+    steps = max(min(steps, 100 + 2 * rows / k, 300.0, 5e9 / (rows * columns)), fewest)
+    cdef Plan plan = plan_swaps(rows, subset_rows, k, steps, max(0.2, fewest / steps))
     if twin:
+        plan.move_steps = <Py_ssize_t>min(<double>MOVE_STEPS, 5 + 2000 * k / rows)
         plan.swaps.patience = min(<double>PATIENCE, 3 * k + 3, 4 + 0.7 * k + free / 10)
+    return plan
+
+
+cdef Plan plan_for_speed(double rows, double columns, double k) noexcept nogil:
+    cdef double subset_rows = max(
+        min(4096.0, 1e6 / columns), k * max(<double>SUBSET_ROWS, columns / 4), cheap_rows(rows, columns, k))
+    cdef double steps = max(min(80.0, 1.5e9 / (rows * columns)), min(16 + k / 4, 32.0))
+    if 2 * subset_rows <= rows:
+        # With few clusters, a whole fit of large data is only some tens of passes.
+        steps = min(steps, max(k / 2, 2e8 / (rows * columns)))
+    cdef Plan plan = plan_swaps(rows, subset_rows, k, steps, 1)
+    plan.move_steps, plan.least_move_gain = plan.move_steps // 2, 2e-4
+    return plan
+
+
+cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first_steps, bint twin) noexcept nogil:
+    cdef double rows = counted_rows(data), k = options.k
+    cdef Plan plan
+    if options.refinement in (PEEK, GLANCE):
+        return plan_glance(rows * data.columns, k, options.refinement == PEEK)
+    if rows <= MANY_ROWS:
+        plan = plan_for_quality(rows, data.columns, k, first_steps, twin)
     else:
-        plan.swaps.patience = min(max(<double>PATIENCE, plan.swaps.most_steps // 12), 3 * (k - 1))
+        plan = plan_for_speed(rows, data.columns, k)
+    plan.rounds = THOROUGH_ROUNDS * (1 + twin) if options.refinement == THOROUGH else 1
+    plan.exact = data.columns == 1 and rows * k <= LINE_CAP and not data.cosine
     return plan

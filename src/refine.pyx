@@ -75,7 +75,7 @@ cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     fit.at_best = False
     search_swaps(&descent, &fit.state, plan.swaps, kick)
     descend(&descent, INFINITY, FINE * cluster_error(fit), <Py_ssize_t>min(plan.swaps.most_steps / 2, 50.0))
-    move_single_rows(&descent, plan.move_steps)
+    move_single_rows(&descent, plan.move_steps, plan.least_move_gain)
     finish(fit, &descent)
 
 
