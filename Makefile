@@ -1,6 +1,6 @@
 # Each target builds a wheel if need be, and installs it into .venv along with the extra that it needs.
 PYTHON ?= python3
-# SuperKMeans, and the GraphBLAS under sparsekmeans, have no wheels for a later Python.
+# The latest for which three of the benchmarks' peers all have wheels.
 PEERS_PYTHON ?= python3.13
 BIN := .venv/bin
 BARE := .venv/bare/bin
@@ -29,7 +29,7 @@ test-sanitized: .venv/test.installed .venv/sanitized/installed
 lint: .venv/lint.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" tools/lint
 
-bench: .venv/bench.installed $(if $(filter run,$(SCRIPT)),.venv/peers/installed)
+bench: .venv/bench.installed $(if $(filter run quality,$(SCRIPT)),.venv/peers/installed)
 	$(BIN)/python benchmarks/$(SCRIPT).py $(ARGS)
 
 clean:
@@ -58,7 +58,8 @@ $(BARE)/python: | $(BIN)/python
 
 .venv/peers/installed: | $(BIN)/python
 	$(PEERS_PYTHON) -m venv .venv/peers
-	.venv/peers/bin/python -m pip install --quiet sparsekmeans superkmeans
+	.venv/peers/bin/python -m pip install --quiet sparsekmeans superkmeans \
+		"scikit-learn-intelex; platform_machine == 'x86_64'"
 	touch $@
 
 .venv/sanitized/installed: $(SOURCES) | $(BIN)/python

@@ -16,8 +16,8 @@ from scipy import sparse
 from workloads import Unavailable, load
 
 Figures = dict[str, dict[str, Any]]  # by library, then by name
-# The Makefile installs these two in an older Python.
-PYTHONS = dict.fromkeys(["SuperKMeans", "sparsekmeans"], Path(__file__).parents[1] / ".venv/peers/bin/python")
+# The Makefile installs these in an older Python.
+PYTHONS = dict.fromkeys(["Intel", "SuperKMeans", "sparsekmeans"], Path(__file__).parents[1] / ".venv/peers/bin/python")
 
 
 def make_parser(description: str) -> argparse.ArgumentParser:

@@ -15,6 +15,8 @@ cdef struct Plan:
     Py_ssize_t move_steps
     double least_move_gain  # a round of moves that promises less than this share of the inertia is the last
     bint exact
+    Py_ssize_t cells  # on which the first round's swaps run, or 0
+    Effort cell_swaps
 
 
 cdef bint has_twin(Job* job, const Matrix* data, const Options* options) noexcept nogil

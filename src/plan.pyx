@@ -20,6 +20,9 @@ cdef enum:
     TWIN_PRODUCTS = 1 << 25  # in a step, roughly
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
+    CELLS = 12  # for each cluster
+    CELL_ROWS = 8  # the fewest, on average, for which cells pay
+    CELL_VALUES = 1 << 14
 
 
 cdef bint has_few_nonzeros(Job* job, const Matrix* data) noexcept nogil:
@@ -58,6 +61,10 @@ cdef double free_steps(double rows, double columns, double k) noexcept nogil:
     return 4e5 / (2000 + 300 * k + rows * (4 + k / 6 + columns * (0.15 + k / 64)))
 
 
+cdef Plan swaps_alone(double least_steps, double most_steps, double patience) noexcept nogil:
+    return Plan(1, 0, Effort(least_steps, most_steps, patience), 0, 1e-5, False, 0, Effort(0, 0, 0))
+
+
 cdef Plan plan_swaps(double rows, double subset_rows, double k, double steps, double sure_share) noexcept nogil:
     """Swaps worth so many steps on all rows, on the subset if that is at most half of them.
 
@@ -65,15 +72,17 @@ cdef Plan plan_swaps(double rows, double subset_rows, double k, double steps, do
     """
     cdef bint whole = 2 * subset_rows > rows
     steps = min(steps if whole else steps / (subset_rows / rows), 800.0)
-    cdef double patience = min(max(<double>PATIENCE, steps // 12), 3 * (k - 1))
-    cdef Py_ssize_t move_steps = MOVE_STEPS if whole and rows < max(8192.0, 2 * SUBSET_ROWS * k) else 0
-    return Plan(1, 0 if whole else <Py_ssize_t>subset_rows, Effort(steps * sure_share, steps, patience), move_steps,
-                1e-5, False)
+    cdef Plan plan = swaps_alone(steps * sure_share, steps, min(max(<double>PATIENCE, steps // 12), 3 * (k - 1)))
+    if not whole:
+        plan.subset_rows = <Py_ssize_t>subset_rows
+    elif rows < max(8192.0, 2 * SUBSET_ROWS * k):
+        plan.move_steps = MOVE_STEPS
+    return plan
 
 
 cdef Plan plan_glance(double values, double k, bint least) noexcept nogil:
     cdef double steps = max(<double>FEWEST_STEPS, 0 if least else min(3e7 / (values * k), 300.0))
-    return Plan(1, 0, Effort(steps, steps, min(<double>PATIENCE, 3 * (k - 1))), 0, 0, False)
+    return swaps_alone(steps, steps, min(<double>PATIENCE, 3 * (k - 1)))
 
 
 cdef Plan plan_for_quality(double rows, double columns, double k, Py_ssize_t first_steps, bint twin) noexcept nogil:
@@ -87,6 +96,9 @@ cdef Plan plan_for_quality(double rows, double columns, double k, Py_ssize_t fir
     if twin:
         plan.move_steps = <Py_ssize_t>min(<double>MOVE_STEPS, 5 + 2000 * k / rows)
         plan.swaps.patience = min(<double>PATIENCE, 3 * k + 3, 4 + 0.7 * k + free / 10)
+        # Cells are dense, so they would not pay on sparse rows, which are mostly wider than this.
+        if CELL_ROWS * CELLS * k <= rows and columns <= 100 and CELLS * k * columns <= CELL_VALUES:
+            plan.cells, plan.cell_swaps = <Py_ssize_t>(CELLS * k), Effort(100 + 5 * k, 100 + 5 * k, min(30.0, 3 * k))
     return plan
 
 

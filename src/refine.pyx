@@ -1,15 +1,17 @@
-"""The search for a better optimum: its rounds, on all the rows or on a subset."""
+"""The search for a better optimum: its rounds, on all the rows, on a subset or on cells."""
 from libc.math cimport INFINITY
 
+from kmeans_c._core.cells cimport condense
+from kmeans_c._core.centres cimport store_centres
 from kmeans_c._core.descent cimport Descent, close_descent, descend, open_descent
 from kmeans_c._core.hartigan cimport move_single_rows
-from kmeans_c._core.job cimport OK, REFINED, forgive_range, report
+from kmeans_c._core.job cimport OK, REFINED, allocate, forgive_range, free_since, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
 from kmeans_c._core.plan cimport Plan, make_plan
 from kmeans_c._core.rows cimport Matrix, Rows, open_rows
 from kmeans_c._core.runs cimport BRISK, GREEDY, PLAIN, Fit, Options
-from kmeans_c._core.runs cimport drop_screen, is_better, keep_run, load_start, make_room, open_run
+from kmeans_c._core.runs cimport drop_screen, is_better, keep_run, load_start, make_room, open_fit, open_run
 from kmeans_c._core.screen cimport SMALL_COPY, Screen, open_screen
 from kmeans_c._core.subset cimport draw_subset
 from kmeans_c._core.swaps cimport search_swaps
@@ -65,15 +67,49 @@ cdef bint solve_line(Fit* fit) noexcept nogil:
     return sure
 
 
+cdef bint search_cells(Fit* fit, const Plan* plan) noexcept nogil:
+    """Whether it has moved the centres from the best fit's to where the cells fare better."""
+    cdef void* mark = fit.job.allocations
+    cdef Fit coarse
+    cdef Descent descent
+    recall_best(fit)
+    cdef Matrix sample = draw_subset(fit, plan.cells)
+    if fit.job.status != OK or sample.count == 0:
+        return False
+    cdef Matrix cells = condense(&fit.screen, &sample, min(plan.cells, sample.count))
+    cdef void* found = allocate(fit.job, fit.centres.count * cells.columns, sizeof(double))
+    if fit.job.status != OK:
+        return False
+    open_fit(fit.job, &coarse, &cells, fit.options, fit.model)
+    load_start(&coarse, fit.model.centres, 0)
+    start_descent(&coarse, &descent)
+    descend(&descent, INFINITY, ROUGH * cluster_error(fit), 30)
+    cdef bint changed = search_swaps(&descent, &fit.state, plan.cell_swaps, False) and fit.job.status == OK
+    if changed:
+        store_centres(fit.job, &coarse.centres, found, fit.options.single)
+        load_start(fit, found, 0)
+        fit.at_best = False
+    free_since(fit.job, mark)
+    return changed
+
+
 cdef void search_all_rows(Fit* fit, const Plan* plan, bint kick) noexcept nogil:
     cdef Descent descent
+    cdef bint on_cells = plan.cells and not kick
+    if on_cells and search_cells(fit, plan):
+        start_descent(fit, &descent)
+        if descend(&descent, fit.model.outcome.inertia, FINE * cluster_error(fit), 10):
+            move_single_rows(&descent, plan.move_steps, plan.least_move_gain)
+            finish(fit, &descent)
+            return
     if fit.at_best and not kick and not plan.exact:
         open_descent(&descent, &fit.iteration, True)
     else:
         recall_best(fit)
         start_descent(fit, &descent)
     fit.at_best = False
-    search_swaps(&descent, &fit.state, plan.swaps, kick)
+    if not on_cells:
+        search_swaps(&descent, &fit.state, plan.swaps, kick)
     descend(&descent, INFINITY, FINE * cluster_error(fit), <Py_ssize_t>min(plan.swaps.most_steps / 2, 50.0))
     move_single_rows(&descent, plan.move_steps, plan.least_move_gain)
     finish(fit, &descent)

@@ -59,7 +59,7 @@ def test_more_refinement_never_ends_higher(X, storage, k, seed, tol):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize(("rows", "columns"), [(1500, 2), (1500, 40), (30_000, 2), (30_000, 9)])
+@pytest.mark.parametrize(("rows", "columns"), [(1500, 2), (1500, 40), (4000, 2), (4000, 9), (30_000, 2), (30_000, 9)])
 @pytest.mark.parametrize("offset", [0, 1.75e9])
 def test_every_group_of_a_grid_gets_a_centre(storage, rows, columns, offset):
     X, planted = grid(6, rows, columns)
@@ -80,6 +80,27 @@ def test_the_groups_of_two_grids_far_apart_each_get_a_centre(storage, gap):
         for refine in (None, "auto")
     )
     assert max(refined) < 2 * planted * 1.001 < max(plain) / 1.1
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_cells_give_each_direction_a_centre(storage, width):
+    flat, planted = grid(6, 4000)
+    # Seen from far off, the grid's distances are angles, and one minus a cosine is half an angle's square.
+    X = np.column_stack([flat, np.full(4000, 300)]) * np.random.default_rng(0).uniform(1, 9, (4000, 1))
+    X = storage(X.astype(width))
+    plain, refined = (
+        [KMeans(36, metric="cosine", random_state=seed, refine=refine).fit(X).inertia_ for seed in range(4)]
+        for refine in (None, "auto")
+    )
+    assert max(refined) < planted / 2 / 300**2 * 1.001 < max(plain) / 1.1
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("seed", range(5))
+def test_cells_of_hardly_more_distinct_rows_than_clusters(storage, seed):
+    X = np.repeat([[0.0, 0], [1, 0], [50, 0], [90, 7]], [500, 1, 500, 500], axis=0)
+    assert KMeans(3, random_state=seed).fit(storage(X)).inertia_ == pytest.approx(500 / 501)
 
 
 def test_iris_nearly_always_gets_its_optimum(iris):
@@ -107,7 +128,7 @@ def test_single_rows_move_where_lloyd_would_keep_them(storage):
     assert best_single_move(refined) < best_single_move(plain) / 10
 
 
-@pytest.mark.parametrize("rows", [700, 1500, 12_000])  # twin fits; at 210 columns, only by their zeros; a subset
+@pytest.mark.parametrize("rows", [700, 1500, 12_000])  # twins; cells, or twins by their zeros alone; a subset
 @pytest.mark.parametrize("columns", [1, 3, 20, 210])
 class TestTheSameFit:
     def data(self, rows, columns):

@@ -1,10 +1,10 @@
 # The declarations in src/ are copied here, as Cython finds a .pxd by its package's path.
 core = [
-  'band', 'bisecting', 'calls', 'candidates', 'centres', 'compact', 'descent', 'elkan', 'fit', 'frame', 'grouping',
-  'hartigan', 'inspection', 'job', 'layout', 'line', 'lloyd', 'means', 'members', 'minibatch', 'moments', 'nearest',
-  'packing', 'plan', 'pool', 'predict', 'priority', 'reference', 'refine', 'rows', 'running', 'runs', 'sampling',
-  'screen', 'seeding', 'silhouette', 'step', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform', 'tree',
-  'weights',
+  'band', 'bisecting', 'calls', 'candidates', 'cells', 'centres', 'compact', 'descent', 'elkan', 'fit', 'frame',
+  'grouping', 'hartigan', 'inspection', 'job', 'layout', 'line', 'lloyd', 'means', 'members', 'minibatch', 'moments',
+  'nearest', 'packing', 'plan', 'pool', 'predict', 'priority', 'reference', 'refine', 'rows', 'running', 'runs',
+  'sampling', 'screen', 'seeding', 'silhouette', 'step', 'subset', 'sums', 'swaps', 'threads', 'tiles', 'transform',
+  'tree', 'weights',
 ]
 
 declarations += [fs.copyfile('__init__.py'), fs.copyfile('__init__.py', '__init__.pxd')]
