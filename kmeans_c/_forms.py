@@ -67,7 +67,8 @@ def to_numbers(values: Any, name: str, columns: Sequence[Any] | None = None) -> 
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         values = np.ma.array(values)
     if np.ma.is_masked(values):
-        raise ValueError(f"{name} has a masked value{locate(np.argwhere(values.mask)[0], columns)}. {MISSING}")
+        index = np.argwhere(values.mask)[0].tolist()
+        raise ValueError(f"{name} has a masked value{locate(index, columns)}. {MISSING}")
     try:
         array = np.asarray(values)
     except ValueError as error:
