@@ -7,7 +7,7 @@ from kmeans_c._core.fit cimport fit as fit_whole
 from kmeans_c._core.job cimport BATCHED, OK, SEEDED, STALLED, WITHIN_TOLERANCE, Job, Status, allocate, free_since
 from kmeans_c._core.job cimport report
 from kmeans_c._core.lloyd cimport Outcome
-from kmeans_c._core.nearest cimport Search, label_rows, open_search
+from kmeans_c._core.nearest cimport Search, label_and_measure, open_search
 from kmeans_c._core.pool cimport Pool, next_batch, open_pool
 from kmeans_c._core.reference cimport measure
 from kmeans_c._core.rows cimport Matrix, Rows, counted_rows, open_rows, pick_rows, stored_values
@@ -77,8 +77,7 @@ cdef void open_batch(Job* job, Batch* batch, Centres* centres) noexcept nogil:
 
 
 cdef double measure_batch(Batch* batch) noexcept nogil:
-    label_rows(&batch.search, batch.labels)
-    return measure(batch.screen.job, &batch.rows, batch.search.packed.centres, batch.labels, batch.squares)
+    return label_and_measure(&batch.search, batch.labels, batch.squares)
 
 
 cdef Py_ssize_t settling_rows(const Matrix* data) noexcept nogil:

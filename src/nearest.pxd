@@ -33,4 +33,5 @@ cdef const float* rank_panel(const Search* search, const Block* block, const int
 cdef void find_rivals(const Search* search, const Block* block, Py_ssize_t done, const int32_t* labels,
                       Rivals* rivals) noexcept nogil
 cdef void label_rows(Search* search, int32_t* labels) noexcept nogil
+cdef double label_and_measure(Search* search, int32_t* labels, double* distances) noexcept nogil
 cdef void label_block(const Search* search, Block* block, int32_t* labels) noexcept nogil

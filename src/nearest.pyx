@@ -5,9 +5,10 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from kmeans_c._core.centres cimport Centres
-from kmeans_c._core.job cimport OUT_OF_RANGE, Job, allocate_scratch, fail, own
+from kmeans_c._core.job cimport OK, OUT_OF_RANGE, Job, allocate_scratch, fail, own
 from kmeans_c._core.packing cimport open_packed, pack, screen_panel, slot_of
-from kmeans_c._core.reference cimport LARGEST_SQUARE, distance, measure_rows
+from kmeans_c._core.reference cimport LARGEST_SQUARE, Measurement, close_measurement, distance, measure_rows
+from kmeans_c._core.reference cimport measure_task, open_measurement
 from kmeans_c._core.rows cimport Matrix, Row, prefetch_row, read_row, stored_values
 from kmeans_c._core.screen cimport Block, Screen, narrow_rows, open_block, scaled_high, scaled_low, screen_cycles
 from kmeans_c._core.threads cimport run_tasks, stopped
@@ -146,19 +147,34 @@ cdef void label_block(const Search* search, Block* block, int32_t* labels) noexc
 cdef struct Labelling:
     const Search* search
     int32_t* labels
+    Measurement* measurement  # NULL for labels alone
 
 
 cdef void label_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Labelling* work = <Labelling*>context
     cdef Block block = open_block(work.search.packed.screen, index, thread)
     label_block(work.search, &block, work.labels)
+    if work.measurement != NULL and work.measurement.job.status == OK:
+        measure_task(work.measurement, index, thread)
+
+
+cdef void run_labelling(Search* search, int32_t* labels, Measurement* measurement) noexcept nogil:
+    cdef const Screen* screen = search.packed.screen
+    cdef const Matrix* data = &screen.rows.data
+    cdef Labelling work = Labelling(search, labels, measurement)
+    pack(&search.packed)
+    run_tasks(screen.job, label_task, &work, screen.rows.blocks,
+              data.count * screen_cycles(data, search.packed.centres.count) + stored_values(data))
 
 
 cdef void label_rows(Search* search, int32_t* labels) noexcept nogil:
     """Labels all the screen's rows, by the centres as they stand."""
+    run_labelling(search, labels, NULL)
+
+
+cdef double label_and_measure(Search* search, int32_t* labels, double* distances) noexcept nogil:
+    """Likewise, and then as `measure`, while each block is still in the cache."""
     cdef const Screen* screen = search.packed.screen
-    cdef const Matrix* data = &screen.rows.data
-    cdef Labelling work = Labelling(search, labels)
-    pack(&search.packed)
-    run_tasks(screen.job, label_task, &work, screen.rows.blocks,
-              data.count * screen_cycles(data, search.packed.centres.count) + stored_values(data))
+    cdef Measurement measurement = open_measurement(screen.job, screen.rows, search.packed.centres, labels, distances)
+    run_labelling(search, labels, &measurement)
+    return close_measurement(&measurement)

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 
 from kmeans_c._core.centres cimport Centres, open_centres, place_centre, view_centres
 from kmeans_c._core.job cimport OK, Job, Status, allocate, forgive_range, free_since
-from kmeans_c._core.nearest cimport Search, label_rows, nearest_of, open_search
+from kmeans_c._core.nearest cimport Search, label_and_measure, label_rows, nearest_of, open_search
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
 from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
@@ -65,8 +65,11 @@ cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* l
         else:
             open_screen(job, &work.screen, &work.rows, 0)
             open_search(&work.search, &work.screen, &work.centres)
-            label_rows(&work.search, labels)
-    if inertia != NULL:
+            if inertia == NULL:
+                label_rows(&work.search, labels)
+            else:
+                inertia[0] = label_and_measure(&work.search, labels, distances)
+    if few and inertia != NULL:
         inertia[0] = measure(job, &work.rows, &work.centres, labels, distances)
     free_since(job, mark)
     return job.status

@@ -7,6 +7,22 @@ from kmeans_c._core.tiles cimport FEW_COLUMNS, short_distance, tiles
 
 cdef double LARGEST_SQUARE
 
+
+# A pass that adds up the inertia. NULL labels mean the first centre; `distances`, unless NULL, gets each row's square.
+cdef struct Measurement:
+    Job* job
+    void* mark
+    const Rows* rows
+    const Centres* centres
+    const int32_t* labels
+    double* distances
+    double* block_sums
+
+
+cdef Measurement open_measurement(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
+                                  double* distances) noexcept nogil
+cdef void measure_task(void* context, Py_ssize_t block, int thread) noexcept nogil
+cdef double close_measurement(Measurement* work) noexcept nogil
 cdef void check_scale(Job* job, const Rows* rows, const Centres* centres) noexcept nogil
 cdef double sparse_distance(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil
 cdef bint sits_on(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil

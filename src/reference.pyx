@@ -24,15 +24,6 @@ cdef enum:
     WINDOW_WORDS = 1024
 
 
-cdef struct Measurement:
-    Job* job
-    const Rows* rows
-    const Centres* centres
-    const int32_t* labels
-    double* distances
-    double* block_sums
-
-
 cdef double squares_outside(const Row* row, const Centres* centres, Py_ssize_t j) noexcept nogil:
     """Sums the centre's squares over the columns that the row lacks, one by one."""
     cdef const double* centre = centre_of(centres, j)
@@ -151,11 +142,13 @@ cdef void measure_listed(const Rows* source, const Centres* centres, Py_ssize_t 
     cdef Row row
     # The tile takes short rows several at a time.
     ahead = ahead if ahead < 4 else min(padded(ahead, 8), PANEL)
-    for m in range(min(ahead, count)):
+    # The CPU fetches short rows ahead by itself, unless they are far apart.
+    cdef Py_ssize_t asked = count if ahead < 16 or 8 * count < rows.block_rows else 0
+    for m in range(min(ahead, asked)):
         prefetch_row(&rows, first + ids[m])
     while done < count:
         end = min(done + ahead, count)
-        for m in range(end, min(end + ahead, count)):
+        for m in range(end, min(end + ahead, asked)):
             prefetch_row(&rows, first + ids[m])
         if is_measured_in_place(&rows.data):
             for m in range(done, end):
@@ -193,24 +186,31 @@ cdef void underflow_task(void* context, Py_ssize_t block, int thread) noexcept n
                 fail(shared.job, UNDERFLOW)
 
 
-cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
-                    double* distances) noexcept nogil:
-    """The inertia. NULL labels mean the first centre; `distances`, unless NULL, gets each row's square."""
+cdef Measurement open_measurement(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
+                                  double* distances) noexcept nogil:
     cdef void* mark = job.allocations
-    cdef double* block_sums = <double*>allocate(job, rows.blocks, sizeof(double))
-    cdef Measurement shared = Measurement(job, rows, centres, labels, distances, block_sums)
+    return Measurement(job, mark, rows, centres, labels, distances, <double*>allocate(job, rows.blocks, sizeof(double)))
+
+
+cdef double close_measurement(Measurement* work) noexcept nogil:
+    """The inertia, once `measure_task` has seen every block."""
     cdef Compensated inertia = Compensated(0, 0)
     cdef Py_ssize_t block
-    run_tasks(job, measure_task, &shared, rows.blocks, pass_cycles(rows))
-    if job.status == OK:
-        for block in range(rows.blocks):
-            add_exactly(&inertia.sum, &inertia.error, block_sums[block])
+    for block in range(work.rows.blocks if work.job.status == OK else 0):
+        add_exactly(&inertia.sum, &inertia.error, work.block_sums[block])
     if not inertia.sum <= DBL_MAX:
-        fail(job, OUT_OF_RANGE)
+        fail(work.job, OUT_OF_RANGE)
     if inertia.sum < SMALLEST_SQUARE:
-        run_tasks(job, underflow_task, &shared, rows.blocks, pass_cycles(rows))
-    free_since(job, mark)
+        run_tasks(work.job, underflow_task, work, work.rows.blocks, pass_cycles(work.rows))
+    free_since(work.job, work.mark)
     return inertia.sum + inertia.error
+
+
+cdef double measure(Job* job, const Rows* rows, const Centres* centres, const int32_t* labels,
+                    double* distances) noexcept nogil:
+    cdef Measurement work = open_measurement(job, rows, centres, labels, distances)
+    run_tasks(job, measure_task, &work, rows.blocks, pass_cycles(rows))
+    return close_measurement(&work)
 
 
 cdef void check_scale(Job* job, const Rows* rows, const Centres* centres) noexcept nogil:

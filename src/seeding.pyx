@@ -62,6 +62,8 @@ cdef void try_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef Py_ssize_t count = 0, panel, m, i
     cdef double* odds = seeding.sampler.odds
     cdef double* others = seeding.replaced + first
+    cdef float* limits = seeding.candidates.limits
+    cdef Screen screen = seeding.screen[0]  # a copy, which no store can change
     cdef double lead, gain = 0
     cdef uint32_t bits
     for panel in range(panels):
@@ -79,12 +81,12 @@ cdef void try_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
         if lead > 0 or seeding.undo:
             gain += weight_of(rows, i) * lead
             odds[i], others[m] = others[m], odds[i]
-            seeding.candidates.limits[i] = scaled_high(seeding.screen, CUT * odds[i])
+            limits[i] = scaled_high(&screen, CUT * odds[i])
         else:
             others[m] = odds[i]
-    for m in range(count):
-        if m == 0 or ids[m] // PANEL != ids[m - 1] // PANEL:
-            sum_panel(&seeding.sampler, (first + ids[m]) // PANEL)
+    for panel in range(first // PANEL, first // PANEL + panels):
+        if closer_bits(seeding, panel):
+            sum_panel(&seeding.sampler, panel)
     if count:
         sum_block(&seeding.sampler, block)
     seeding.block_gains[block] = gain
