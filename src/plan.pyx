@@ -20,6 +20,7 @@ cdef enum:
     TWIN_PRODUCTS = 1 << 25  # in a step, roughly
     MANY_ROWS = 50000  # past this, speed comes before quality
     SUBSET_ROWS = 256  # for each cluster. Clusters twice as large gain nothing from single-row moves either.
+    GLANCE_ROWS = 48  # for each cluster, in the subset of a glance
     CELLS = 12  # for each cluster
     CELL_ROWS = 8  # the fewest, on average, for which cells pay
     CELL_VALUES = 1 << 14
@@ -80,9 +81,12 @@ cdef Plan plan_swaps(double rows, double subset_rows, double k, double steps, do
     return plan
 
 
-cdef Plan plan_glance(double values, double k, bint least) noexcept nogil:
-    cdef double steps = max(<double>FEWEST_STEPS, 0 if least else min(3e7 / (values * k), 300.0))
-    return swaps_alone(steps, steps, min(<double>PATIENCE, 3 * (k - 1)))
+cdef Plan plan_glance(double rows, double columns, double k, bint least) noexcept nogil:
+    cdef double steps = max(<double>FEWEST_STEPS, 0 if least else min(3e7 / (rows * columns * k), 300.0))
+    cdef Plan plan = swaps_alone(steps, steps, min(<double>PATIENCE, 3 * (k - 1)))
+    if not least and rows > 2 * GLANCE_ROWS * k:
+        plan.subset_rows = <Py_ssize_t>(GLANCE_ROWS * k)
+    return plan
 
 
 cdef Plan plan_for_quality(double rows, double columns, double k, Py_ssize_t first_steps, bint twin) noexcept nogil:
@@ -118,7 +122,7 @@ cdef Plan make_plan(const Matrix* data, const Options* options, Py_ssize_t first
     cdef double rows = counted_rows(data), k = options.k
     cdef Plan plan
     if options.refinement in (PEEK, GLANCE):
-        return plan_glance(rows * data.columns, k, options.refinement == PEEK)
+        return plan_glance(rows, data.columns, k, options.refinement == PEEK)
     if rows <= MANY_ROWS:
         plan = plan_for_quality(rows, data.columns, k, first_steps, twin)
     else:
