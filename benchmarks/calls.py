@@ -1,15 +1,19 @@
 """Times every public call on random inputs of each size and form, beside scikit-learn's where it has the call."""
 
 import argparse
-import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from importlib import import_module
+from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -37,6 +41,7 @@ FORMS = ["float64", "float32", "Fortran", "frame", "uint8", "CSR", "weighted"]
 SCORED_ROWS = 3000
 CHUNK_ROWS = 1024
 SEEDS = 3
+TURNS = 2
 
 
 def make_input(seed: int, size: str, form: str) -> tuple[Any, int, Any]:
@@ -129,30 +134,50 @@ def own_calls(X: Any, k: int, weights: Any, folder: Path) -> Calls:
     }
 
 
-def time_calls(library: str, options: argparse.Namespace) -> Iterator[tuple[str, str, float]]:
-    for size in options.sizes:
-        for form in options.forms:
-            X, k, weights = make_input(options.seed, size, form)
-            title = f"{size}: {X.shape[0]:,} x {X.shape[1]:,} {form}, k={k}"
-            with tempfile.TemporaryDirectory() as folder:
-                calls = shared_calls(library, X, k, weights)
-                if library == "kmeans-c" and not options.shared:
-                    calls |= own_calls(X, k, weights, Path(folder))
-                for name in options.calls or calls:
-                    if name.startswith("plot"):
-                        yield name, title, timed(calls[name])[0]
-                    elif name in calls:
-                        time.sleep(0.1 * (size != "tiny"))  # NumPy's threads spin for a while after they work
-                        yield name, title, best_time(calls[name], options.seconds)[0]
+@lru_cache(1)
+def open_calls(library: str, seed: int, size: str, form: str, folder: Path | None) -> Calls:
+    X, k, weights = make_input(seed, size, form)
+    own = own_calls(X, k, weights, folder) if folder and library == "kmeans-c" else {}
+    return shared_calls(library, X, k, weights) | own
 
 
-def in_own_process(library: str, options: argparse.Namespace) -> Times:
-    run = partial(subprocess.run, env=fair_environment(options.threads), stdout=subprocess.PIPE, check=True)
-    times: Times = defaultdict(dict)
-    for name, title, seconds in json.loads(run([sys.executable, *sys.argv, "--library", library]).stdout):
-        times[name][title] = seconds
-    importing = partial(run, [sys.executable, "-P", "-c", f"import {SEEDERS[library]}"])
-    return times | {"import": {"a new Python": best_time(importing, 0)[0]}}
+def list_calls(*case: Any) -> list[str]:
+    return list(open_calls(*case))
+
+
+def time_call(name: str, seconds: float, *case: Any) -> float:
+    call = open_calls(*case)[name]
+    return timed(call)[0] if name.startswith("plot") else best_time(call, seconds)[0]
+
+
+def time_input(workers: dict[str, Executor], case: tuple[Any, ...], options: argparse.Namespace) -> Times:
+    """By library, then by call. The two take turns, as the machine's speed drifts within seconds."""
+    names = {library: worker.submit(list_calls, library, *case).result() for library, worker in workers.items()}
+    times: Times = {library: {} for library in workers}
+    for name in options.calls or names["kmeans-c"]:
+        libraries = [library for library in workers if name in names[library]]
+        for library in libraries * (TURNS if len(libraries) > 1 else 1):
+            time.sleep(0.1)  # NumPy's threads spin for a while after they work
+            seconds = workers[library].submit(time_call, name, options.seconds, library, *case).result()
+            times[library][name] = min(seconds, times[library].get(name, seconds))
+    return times
+
+
+def time_all(options: argparse.Namespace) -> dict[str, Times]:
+    """Each library has a process of its own."""
+    times: dict[str, Times] = {library: defaultdict(dict) for library in SEEDERS}
+    with ExitStack() as stack:
+        folder = None if options.shared else Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        workers = {library: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for library in SEEDERS}
+        for size, form in product(options.sizes, options.forms):
+            X, k, _ = make_input(options.seed, size, form)
+            for library, calls in time_input(workers, (options.seed, size, form, folder), options).items():
+                for name, seconds in calls.items():
+                    times[library][name][f"{size}: {X.shape[0]:,} x {X.shape[1]:,} {form}, k={k}"] = seconds
+    for library, module in SEEDERS.items():
+        importing = partial(subprocess.run, [sys.executable, "-P", "-c", f"import {module}"], check=True)
+        times[library]["import"]["a new Python"] = best_time(importing, 0)[0]
+    return times
 
 
 def print_tables(ours: Times, theirs: Times, sizes: list[str]) -> None:
@@ -179,12 +204,12 @@ def main() -> None:
     parser.add_argument("--shared", action="store_true", help="only the calls that scikit-learn has too")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.05, help="how long to repeat each timing, past the least")
-    parser.add_argument("--library", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.library:
-        print(json.dumps(list(time_calls(options.library, options))))
-    else:
-        print_tables(in_own_process("kmeans-c", options), in_own_process("scikit-learn", options), options.sizes)
+    environment = fair_environment(options.threads)
+    os.environ.clear()
+    os.environ.update(environment)
+    times = time_all(options)
+    print_tables(times["kmeans-c"], times["scikit-learn"], options.sizes)
 
 
 if __name__ == "__main__":
