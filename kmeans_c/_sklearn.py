@@ -16,16 +16,16 @@ __all__ = [
     "warn",
 ]
 
-SKLEARN = find_spec("sklearn")
-FOLDERS = [os.path.dirname(__file__), *((SKLEARN and SKLEARN.submodule_search_locations) or [])]
+SPECS = filter(None, map(find_spec, ["kmeans_c", "sklearn", "joblib"]))
+FOLDERS = tuple(folder + os.sep for spec in SPECS for folder in spec.submodule_search_locations or [])
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Names the user's own line, past this package and scikit-learn's wrappers and pipelines."""
-    warnings.warn(message, category, skip_file_prefixes=tuple(folder + os.sep for folder in FOLDERS))
+    warnings.warn(message, category, skip_file_prefixes=FOLDERS)
 
 
-if TYPE_CHECKING or SKLEARN is None:
+if TYPE_CHECKING or find_spec("sklearn") is None:
 
     class NotFittedError(ValueError, AttributeError):
         """A model was used before it was fitted.

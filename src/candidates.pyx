@@ -19,8 +19,9 @@ from kmeans_c._core.tiles cimport PANEL, ROUND_UP, pieces, prefetch, tiles
 cdef enum:
     LONG_ROW = 32  # columns from which candidates are drawn ahead
 
-# Draws run ahead only until the odds are likely to have fallen by this share.
-cdef double MOST_DECAY = 0.25
+# Draws run ahead only until the odds are likely to have fallen by this share. Were it a simple fraction, rounding
+# would set the queue's length on one-hot rows.
+cdef double MOST_DECAY = 0.2501237
 
 
 cdef Py_ssize_t count_centres(const Rows* rows, Py_ssize_t k, int trials, double table_bytes) noexcept nogil:

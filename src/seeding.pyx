@@ -25,7 +25,7 @@ cdef double CUT = 1 - 1e-4
 cdef struct Seeding:
     const Screen* screen
     const Rows* rows
-    Sampler sampler  # its odds are the squared distances to the nearest centre so far
+    Sampler sampler  # its odds are the squared distances to the centre that last won each row
     Candidates candidates
     Scratch listed
     double* block_gains

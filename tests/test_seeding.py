@@ -30,7 +30,7 @@ def greedy_seeding(X, k, weights, trials, seed):
     closest = squared_distances(X, X[chosen])[:, 0]
     while len(chosen) < k:
         candidates, total = [candidate() for _ in range(trials)], weights @ closest
-        rounds = min(int(0.25 / (1 - total / last_total)), k - 1 - len(chosen)) if last_total else 0
+        rounds = min(int(0.2501237 / (1 - total / last_total)), k - 1 - len(chosen)) if last_total else 0
         while X.shape[1] >= 32 and len(queue) < min(trials * rounds, 64):
             row = draw(weights * closest)
             queue.append((row, closest[row]))
@@ -76,6 +76,15 @@ def test_the_room_for_scores_changes_no_seed(storage):
     X = storage(blobs(3000, 100, 1))
     settings = {"random_state": 0, "max_iter": 1, "refine": None}
     assert bits(KMeans(70, **settings).fit(X)) == bits(KMeans(70, precompute_distances=False, **settings).fit(X))
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.3, 0.7, 1 / 3])
+def test_rows_of_no_weight_change_no_seed_among_rows_that_all_tie(scale):
+    X, at = scale * np.eye(40), np.random.default_rng(0).integers(40, size=100)
+    padded, weights = np.insert(X, at, 5, axis=0), np.insert(np.ones(40), at, 0)
+    for seed in range(10):
+        centres = kmeans_plusplus(padded, 20, sample_weight=weights, random_state=seed)[0]
+        assert np.array_equal(centres, kmeans_plusplus(X, 20, random_state=seed)[0])
 
 
 def test_random_starts_are_distinct_rows():

@@ -117,4 +117,5 @@ def test_warnings_name_the_users_line(kind):
         assert [warning.filename for warning in seen] == [__file__]
     with pytest.warns(RuntimeWarning, match="only one init") as seen:
         kmeans_c.k_means(X, 2, init=X[:2], n_init=2)
-    assert [warning.filename for warning in seen] == [__file__]
+        make_pipeline(KMeans(2, init=X[:2], n_init=2), StandardScaler()).fit(X)
+    assert [warning.filename for warning in seen] == [__file__] * 2

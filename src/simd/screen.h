@@ -264,7 +264,7 @@ DEFINE_SCREEN(4) DEFINE_SCREEN(5) DEFINE_SCREEN(6) DEFINE_SCREEN(7)
 
 /* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, rising, and
  * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
- * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; `out` may be NULL too. */
+ * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; then `out` may be NULL. */
 static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first, int k,
                        int32_t *panel, float *scores, Ranking *out) {
     static __typeof__(screen) *const by_columns[FEW_COLUMNS] = {screen_0, screen_1, screen_2, screen_3,
