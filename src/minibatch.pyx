@@ -15,7 +15,7 @@ from kmeans_c._core.running cimport Running, absorb, reassign
 from kmeans_c._core.runs cimport GIVEN, PEEK, PLAIN, Fit, Model, Options, is_better, load_start, open_fit
 from kmeans_c._core.runs cimport place_start
 from kmeans_c._core.sampling cimport Urn, draw_rows, open_urn, uniform
-from kmeans_c._core.screen cimport Screen, open_screen, point_screen, screen_cycles
+from kmeans_c._core.screen cimport Screen, open_passing_screen, open_screen, point_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_busy_threads, limit_threads, step_is_due
 
 
@@ -70,7 +70,7 @@ cdef void open_batch_rows(Work* work, Rows* rows) noexcept nogil:
 
 cdef void open_batch(Job* job, Batch* batch, Centres* centres) noexcept nogil:
     """Its rows must be open."""
-    open_screen(job, &batch.screen, &batch.rows, 0)
+    open_passing_screen(job, &batch.screen, &batch.rows, centres.count)
     open_search(&batch.search, &batch.screen, centres)
     batch.labels = <int32_t*>allocate(job, batch.rows.data.count, sizeof(int32_t))
     batch.squares = <double*>allocate(job, batch.rows.data.count, sizeof(double))

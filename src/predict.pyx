@@ -6,7 +6,7 @@ from kmeans_c._core.job cimport OK, Job, Status, allocate, forgive_range, free_s
 from kmeans_c._core.nearest cimport Search, label_and_measure, label_rows, nearest_of, open_search
 from kmeans_c._core.reference cimport check_scale, measure
 from kmeans_c._core.rows cimport Matrix, Row, Rows, open_rows, pass_cycles, read_row, stored_values
-from kmeans_c._core.screen cimport Screen, open_screen, screen_cycles
+from kmeans_c._core.screen cimport Screen, open_passing_screen, screen_cycles
 from kmeans_c._core.threads cimport limit_threads, run_tasks
 from kmeans_c._core.tiles cimport FLOAT32
 
@@ -63,7 +63,7 @@ cdef Status assign(Job* job, const Matrix* data, const Matrix* given, int32_t* l
         if few:
             run_tasks(job, direct_task, &work, data.count, k * pass_cycles(&work.rows))
         else:
-            open_screen(job, &work.screen, &work.rows, 0)
+            open_passing_screen(job, &work.screen, &work.rows, k)
             open_search(&work.search, &work.screen, &work.centres)
             if inertia == NULL:
                 label_rows(&work.search, labels)

@@ -15,6 +15,7 @@ cdef struct Screen:
     const Rows* rows
     Frame frame
     bint in_place  # whether the tiles take the stored values as they are
+    bint direct  # whether dense rows stay coordinates even with FEW_COLUMNS or more
     double stored_scale  # sparse only: for those values
     Narrow copy  # of the first `copied_blocks` dense blocks; the rest are narrowed as they are read
     Py_ssize_t copied_blocks
@@ -33,6 +34,7 @@ cdef struct Block:
 
 
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
+cdef void open_passing_screen(Job* job, Screen* screen, const Rows* rows, Py_ssize_t k) noexcept nogil
 cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil
 cdef void narrow_rows(const Screen* screen, Block* block, const int32_t* ids, Py_ssize_t count) noexcept nogil

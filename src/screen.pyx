@@ -11,13 +11,15 @@ from kmeans_c._core.tiles cimport GROUP, pieces, tiles
 
 cdef enum:
     BATCH_VALUES = 2048  # whose offsets stay in the first-level cache
+    DIRECT_COLUMNS = 20  # the margins of coordinates are derived for so many
+    DIRECT_VALUES = 256  # of the centres
 
 
-cdef Narrow narrow_form(const Rows* rows) noexcept nogil:
+cdef Narrow narrow_form(const Rows* rows, bint direct) noexcept nogil:
     cdef Py_ssize_t columns = rows.data.columns, words = pieces(columns, 2)
     if rows.data.sparse:
         return Narrow(DOTS, 0, 0, NULL, NULL, NULL, 0)
-    if columns < FEW_COLUMNS:
+    if columns < FEW_COLUMNS or direct:
         return Narrow(COORDINATES, columns, columns, NULL, NULL, NULL, 0)
     # Long rows start on a cache line, where the padding costs little.
     return Narrow(DIRECTIONS, columns, padded(words, OVERREAD) if words > 128 else words, NULL, NULL, NULL, 0)
@@ -32,7 +34,7 @@ cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noex
     cdef Job* job = screen.job
     cdef Py_ssize_t i, block, block_words = 0
     screen.rows = rows
-    screen.copy = narrow_form(rows)
+    screen.copy = narrow_form(rows, screen.direct)
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
     # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
     copy_bytes = min(copy_bytes, max((rows.mean_length * rows.value_size / 2 + 16) * rows.data.count, SMALL_COPY))
@@ -62,8 +64,7 @@ cdef void choose_reading(Screen* screen, Rows stored) noexcept nogil:
                        or stored.data.type == FLOAT32 and is_float32_scale(screen.stored_scale))
 
 
-cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
-    """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
+cdef void open_narrowing(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     screen.job, screen.frame = job, choose_frame(job, rows)
     if rows.data.sparse:
         choose_reading(screen, rows[0])
@@ -73,6 +74,18 @@ cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_by
     screen.batch = max(rows.run, min(GROUP, BATCH_VALUES // rows.data.columns))
     screen.offsets = allocate_scratch(job, 0 if rows.data.sparse else screen.batch * rows.data.columns, sizeof(float))
     point_screen(screen, rows, copy_bytes)
+
+
+cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
+    """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
+    screen.direct = False
+    open_narrowing(job, screen, rows, copy_bytes)
+
+
+cdef void open_passing_screen(Job* job, Screen* screen, const Rows* rows, Py_ssize_t k) noexcept nogil:
+    """For rows that meet k centres once. Few centres would not repay the making of directions."""
+    screen.direct = rows.data.columns <= DIRECT_COLUMNS and rows.data.columns * k <= DIRECT_VALUES
+    open_narrowing(job, screen, rows, 0)
 
 
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil:

@@ -16,6 +16,7 @@ def around(*edges):
 SHAPES = [(rows, (3, 9, 40)[rows % 3], min(rows, 5)) for rows in around(2, 8, 16, 32, 64, 128, 256, 512, 2048)]
 SHAPES += [(rows, 3, 4) for rows in around(16 * 2048)]
 SHAPES += [(70, columns, 5) for columns in around(2, 5, 8, 16, 24, 32, 64, 96, 128, 256, 512, 1024)]
+SHAPES += [(70, columns, k) for columns in around(20) for k in (1, 2, 3, 12, 13)]
 SHAPES += [(300, (2, 12, 210)[k % 3], k) for k in around(2, 4, 8, 16, 32, 64, 128)]
 
 

@@ -38,18 +38,16 @@ INLINE floats unless_clamped(floats high) {
     return floats_where_below(high, all_floats(0x1p80f), high, all_floats(INFINITY));
 }
 
-INLINE void score_coordinates(const int32_t *panel, const float *centres, int k, Leaders *leaders,
-                              floats high[2], const int columns) {
-    const floats shrink = all_floats(1 - RELATIVE_MARGIN);
-    floats row[FEW_COLUMNS][2], margin[2];
-    EACH_HALF {
-        floats square = {0};
-        UNROLLED for (int c = 0; c < columns; c++) {
-            row[c][half] = load_floats(panel + c * STRIP + half * LANES);
-            square = multiply_add(row[c][half], row[c][half], square);
-        }
-        margin[half] = -(square * COORDINATE_MARGIN + TINY);
-    }
+INLINE void rank_square(Leaders *leaders, int half, floats square, floats margin, int centre) {
+    keep(leaders, half, multiply_add(square, all_floats(1 - RELATIVE_MARGIN), margin), centre);
+    compare(leaders, half, square, centre);
+}
+
+/* The rows stay in registers. */
+INLINE void rank_short_rows(const int32_t *panel, const float *centres, int k, Leaders *leaders,
+                            const floats margin[2], const int columns) {
+    floats row[FEW_COLUMNS][2];
+    EACH_HALF UNROLLED for (int c = 0; c < columns; c++) row[c][half] = load_floats(panel + c * STRIP + half * LANES);
     for (int j = 0; j < k; j++, centres += columns)
         EACH_HALF {
             floats gap = row[0][half] - centres[0], sum = gap * gap;
@@ -57,9 +55,43 @@ INLINE void score_coordinates(const int32_t *panel, const float *centres, int k,
                 gap = row[c][half] - centres[c];
                 sum = multiply_add(gap, gap, sum);
             }
-            keep(leaders, half, multiply_add(sum, shrink, margin[half]), j);
-            compare(leaders, half, sum, j);
+            rank_square(leaders, half, sum, margin[half], j);
         }
+}
+
+/* The sums of a batch of centres stay in registers. */
+INLINE void rank_long_rows(const int32_t *panel, const float *centres, int first, Leaders *leaders,
+                           const floats margin[2], ptrdiff_t columns, const int batch) {
+    floats sums[4][2] = {{{0}}};
+    centres += first * columns;
+    for (ptrdiff_t c = 0; c < columns; c++)
+        UNROLLED for (int j = 0; j < batch; j++) EACH_HALF {
+            const floats gap = load_floats(panel + c * STRIP + half * LANES) - centres[j * columns + c];
+            sums[j][half] = multiply_add(gap, gap, sums[j][half]);
+        }
+    UNROLLED for (int j = 0; j < batch; j++)
+        EACH_HALF rank_square(leaders, half, sums[j][half], margin[half], first + j);
+}
+
+/* A batch of very few centres would wait on its own sums, so the last two are evened out. */
+INLINE int batch_size(int left, const int most) {
+    return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
+}
+
+INLINE void score_coordinates(const int32_t *panel, const float *centres, int k, Leaders *leaders,
+                              floats high[2], const ptrdiff_t columns, const int few) {
+    const floats shrink = all_floats(1 - RELATIVE_MARGIN);
+    floats margin[2], squares[2] = {{0}};
+    for (ptrdiff_t c = 0; c < columns; c++) EACH_HALF {
+        const floats values = load_floats(panel + c * STRIP + half * LANES);
+        squares[half] = multiply_add(values, values, squares[half]);
+    }
+    EACH_HALF margin[half] = -(squares[half] * COORDINATE_MARGIN + TINY);
+    if (few) rank_short_rows(panel, centres, k, leaders, margin, (int)columns);
+    for (int j = 0, batch; j < k && !few; j += batch) switch (batch = batch_size(k - j, 4)) {
+#define RANK(n) case n: rank_long_rows(panel, centres, j, leaders, margin, columns, n); break
+        RANK(1); RANK(2); RANK(3); RANK(4);
+    }
     /* The margins keep the order, so only the best two need them. */
     EACH_HALF {
         leaders->best[half] = multiply_add(leaders->best[half], shrink, margin[half]);
@@ -162,8 +194,7 @@ INLINE void score_by_angle(const Narrow *rows, const int32_t *ids, const int32_t
         const int32_t *directions = centres->words + first * stride;
         EACH_HALF terms[half] = direction_terms(of_rows(rows->lengths, ids, half), steps);
         for (int j = 0, batch; j < k; j += batch) {
-            /* A batch of very few would wait on its own sums, so the last two are evened out. */
-            batch = k - j >= 2 * BATCH ? BATCH : k - j > BATCH ? (k - j + 1) / 2 : k - j;
+            batch = batch_size(k - j, BATCH);
 #define SCORE(n) case n: score_directions(panel, words, directions, stride, lengths, j, steps, terms, leaders, n); break
             switch (batch) {
                 SCORE(1); SCORE(2); SCORE(3); SCORE(4);
@@ -206,15 +237,16 @@ INLINE void fill_adjacent_strip(const int32_t *from, int32_t *panel, const int c
     }
 }
 
-/* The rows are COORDINATES of this many `columns`, or if that is 0, of another kind. */
+/* The rows are COORDINATES of this many `columns`, where FEW_COLUMNS stands for any more; or with 0, another kind. */
 INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first,
                               int k, int32_t *panel, float *scores, Ranking *out, const int columns) {
     const NarrowKind kind = columns ? COORDINATES : rows->kind;
-    const ptrdiff_t words = columns ? columns : kind == DOTS ? k : (rows->columns + 1) / 2;
+    const int few = columns && columns < FEW_COLUMNS;
+    const ptrdiff_t words = few ? columns : columns ? rows->columns : kind == DOTS ? k : (rows->columns + 1) / 2;
     const int32_t steps = kind == DIRECTIONS ? dot_slack(rows->columns) : 0;
     /* The CPU fetches short rows ahead by itself, unless they are far apart. */
     const int look_ahead = kind == DIRECTIONS && count >= 2 * PANEL && (words > 16 || ids[PANEL] - ids[0] > 2 * PANEL);
-    const int adjacent = columns && count >= PANEL && ids[PANEL - 1] - ids[0] == PANEL - 1;
+    const int adjacent = few && count >= PANEL && ids[PANEL - 1] - ids[0] == PANEL - 1;
     int32_t padded[PANEL];
     if (count < PANEL) {
         for (int i = 0; i < PANEL; i++) padded[i] = ids[i < count ? i : count - 1];
@@ -230,8 +262,7 @@ INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t 
         else
             fill_strip(rows, ids + done, look_ahead ? ids + done + PANEL : NULL, words, panel);
         if (columns)
-            score_coordinates(panel, (const float *)centres->words + (ptrdiff_t)first * columns, k, &leaders, high,
-                              columns);
+            score_coordinates(panel, (const float *)centres->words + first * words, k, &leaders, high, words, few);
         else
             score_by_angle(rows, ids + done, panel, centres, first, k, steps, &leaders, high);
         if (out) EACH_HALF {
@@ -260,17 +291,17 @@ INLINE uint32_t screen_strips(const Narrow *rows, const int32_t *ids, ptrdiff_t 
         return screen_strips(rows, ids, count, centres, first, k, panel, scores, out, n);                         \
     }
 DEFINE_SCREEN(0) DEFINE_SCREEN(1) DEFINE_SCREEN(2) DEFINE_SCREEN(3)
-DEFINE_SCREEN(4) DEFINE_SCREEN(5) DEFINE_SCREEN(6) DEFINE_SCREEN(7)
+DEFINE_SCREEN(4) DEFINE_SCREEN(5) DEFINE_SCREEN(6) DEFINE_SCREEN(7) DEFINE_SCREEN(8)
 
 /* Ranks centres first .. first + k for the first PANEL of the `count` rows that `ids` names, rising, and
  * returns a bit for each row whose best two are too close to call. `panel` is scratch for PANEL
  * narrow rows. Unless it is NULL, `scores` gets k runs of PANEL lower bounds; then `out` may be NULL. */
 static uint32_t screen(const Narrow *rows, const int32_t *ids, ptrdiff_t count, const Narrow *centres, int first, int k,
                        int32_t *panel, float *scores, Ranking *out) {
-    static __typeof__(screen) *const by_columns[FEW_COLUMNS] = {screen_0, screen_1, screen_2, screen_3,
-                                                                screen_4, screen_5, screen_6, screen_7};
-    return by_columns[rows->kind == COORDINATES ? rows->columns : 0](rows, ids, count, centres, first, k, panel, scores,
-                                                                     out);
+    static __typeof__(screen) *const by_columns[FEW_COLUMNS + 1] = {screen_0, screen_1, screen_2, screen_3, screen_4,
+                                                                    screen_5, screen_6, screen_7, screen_8};
+    const ptrdiff_t columns = rows->kind != COORDINATES ? 0 : rows->columns < FEW_COLUMNS ? rows->columns : FEW_COLUMNS;
+    return by_columns[columns](rows, ids, count, centres, first, k, panel, scores, out);
 }
 
 /* Bounds for row ids[i] and centre labels[i], both DIRECTIONS. Columns lie in the lanes here, so
