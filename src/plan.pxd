@@ -6,6 +6,7 @@ from kmeans_c._core.swaps cimport Effort
 
 cdef enum:
     TWIN_ROWS = 8191  # too few for a subset
+    SHORT_RUN = 20  # steps
 
 
 cdef struct Plan:

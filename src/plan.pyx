@@ -23,7 +23,7 @@ cdef enum:
     GLANCE_ROWS = 48  # for each cluster, in the subset of a glance
     CELLS = 12  # for each cluster
     CELL_ROWS = 8  # the fewest, on average, for which cells pay
-    CELL_VALUES = 1 << 14
+    CELL_VALUES = 1 << 14  # for a twin
 
 
 cdef bint has_few_nonzeros(Job* job, const Matrix* data) noexcept nogil:
@@ -103,6 +103,9 @@ cdef Plan plan_for_quality(double rows, double columns, double k, Py_ssize_t fir
         # Cells are dense, so they would not pay on sparse rows, which are mostly wider than this.
         if CELL_ROWS * CELLS * k <= rows and columns <= 100 and CELLS * k * columns <= CELL_VALUES:
             plan.cells, plan.cell_swaps = <Py_ssize_t>(CELLS * k), Effort(100 + 5 * k, 100 + 5 * k, min(30.0, 3 * k))
+    # After a short run the groups are clear, and cells keep them whole. Their tables must fit the rows' spare bytes.
+    elif plan.subset_rows and first_steps <= SHORT_RUN and 16 * k * columns <= rows:
+        plan.cells, plan.cell_swaps = <Py_ssize_t>(CELLS * k), Effort(300 + 15 * k, 300 + 15 * k, min(120.0, 12 * k))
     return plan
 
 

@@ -8,7 +8,7 @@ from kmeans_c._core.hartigan cimport move_single_rows
 from kmeans_c._core.job cimport OK, REFINED, allocate, forgive_range, free_since, report
 from kmeans_c._core.line cimport place_optimum
 from kmeans_c._core.lloyd cimport Outcome
-from kmeans_c._core.plan cimport Plan, make_plan
+from kmeans_c._core.plan cimport SHORT_RUN, Plan, make_plan
 from kmeans_c._core.rows cimport Matrix, Rows, open_rows
 from kmeans_c._core.runs cimport BRISK, GREEDY, PLAIN, Fit, Options
 from kmeans_c._core.runs cimport drop_screen, is_better, keep_run, load_start, make_room, open_fit, open_run
@@ -153,7 +153,11 @@ cdef void search(Fit* fit, const Plan* plan) noexcept nogil:
             return
         if plan.subset_rows == 0:
             search_all_rows(fit, plan, turn > 0)
-        elif not search_subset(fit, plan, turn > 0) and turn == 0 and first_steps > 20:
+        elif plan.cells and turn == 0:
+            make_room(fit)
+            if search_cells(fit, plan):
+                polish(fit, FINE * cluster_error(fit), 100)
+        elif not search_subset(fit, plan, turn > 0) and turn == 0 and first_steps > SHORT_RUN:
             # A slow run may have stopped on a plateau, with gains ahead that are too fine for a subset to see.
             recall_best(fit)
             polish(fit, 0, first_steps // 2)

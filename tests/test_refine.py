@@ -59,7 +59,9 @@ def test_more_refinement_never_ends_higher(X, storage, k, seed, tol):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize(("rows", "columns"), [(1500, 2), (1500, 40), (4000, 2), (4000, 9), (30_000, 2), (30_000, 9)])
+@pytest.mark.parametrize(
+    ("rows", "columns"), [(1500, 2), (1500, 40), (4000, 2), (4000, 9), (30_000, 2), (30_000, 9), (60_000, 2)]
+)
 @pytest.mark.parametrize("offset", [0, 1.75e9])
 def test_every_group_of_a_grid_gets_a_centre(storage, rows, columns, offset):
     X, planted = grid(6, rows, columns)
@@ -94,6 +96,15 @@ def test_cells_give_each_direction_a_centre(storage, width):
         for refine in (None, "auto")
     )
     assert max(refined) < planted / 2 / 300**2 * 1.001 < max(plain) / 1.1
+
+
+def test_cells_of_many_rows_give_one_fit_for_any_storage_and_speed_setting():
+    X = blobs(12_000, 9, 25, spread=0.1)
+    plain, model = (KMeans(10, random_state=0, refine=refine).fit(X) for refine in (None, "auto"))
+    assert model.n_iter_ <= 20  # or it would get a subset
+    assert model.inertia_ < plain.inertia_
+    assert bits(model) == bits(KMeans(10, random_state=0, algorithm="lloyd", n_jobs=1).fit(X))
+    assert np.array_equal(model.labels_, KMeans(10, random_state=0).fit_predict(sparse.csr_array(X)))
 
 
 @pytest.mark.parametrize("storage", STORAGES)
