@@ -15,7 +15,6 @@ cdef struct Screen:
     const Rows* rows
     Frame frame
     bint in_place  # whether the tiles take the stored values as they are
-    bint direct  # whether dense rows stay coordinates even with FEW_COLUMNS or more
     double stored_scale  # sparse only: for those values
     Narrow copy  # of the first `copied_blocks` dense blocks; the rest are narrowed as they are read
     Py_ssize_t copied_blocks

@@ -30,11 +30,10 @@ cdef inline Py_ssize_t words_before(const Screen* screen, Py_ssize_t block) noex
 
 
 cdef void point_screen(Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
-    """Turns an open screen to as many other rows, in the same frame."""
+    """Turns an open screen to as many other rows, in the same frame and form."""
     cdef Job* job = screen.job
     cdef Py_ssize_t i, block, block_words = 0
     screen.rows = rows
-    screen.copy = narrow_form(rows, screen.direct)
     cdef Py_ssize_t block_lengths = rows.block_rows if screen.copy.kind == DIRECTIONS else 0
     # Whatever the cap, the copy takes at most half the data's size, and a quarter of the 64 spare bytes a row.
     copy_bytes = min(copy_bytes, max((rows.mean_length * rows.value_size / 2 + 16) * rows.data.count, SMALL_COPY))
@@ -64,8 +63,8 @@ cdef void choose_reading(Screen* screen, Rows stored) noexcept nogil:
                        or stored.data.type == FLOAT32 and is_float32_scale(screen.stored_scale))
 
 
-cdef void open_narrowing(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
-    screen.job, screen.frame = job, choose_frame(job, rows)
+cdef void open_in_form(Job* job, Screen* screen, const Rows* rows, Narrow form, double copy_bytes) noexcept nogil:
+    screen.job, screen.frame, screen.copy = job, choose_frame(job, rows), form
     if rows.data.sparse:
         choose_reading(screen, rows[0])
     else:
@@ -78,14 +77,13 @@ cdef void open_narrowing(Job* job, Screen* screen, const Rows* rows, double copy
 
 cdef void open_screen(Job* job, Screen* screen, const Rows* rows, double copy_bytes) noexcept nogil:
     """Prepares to screen the rows, keeping a narrow copy of as many as fit in `copy_bytes`."""
-    screen.direct = False
-    open_narrowing(job, screen, rows, copy_bytes)
+    open_in_form(job, screen, rows, narrow_form(rows, False), copy_bytes)
 
 
 cdef void open_passing_screen(Job* job, Screen* screen, const Rows* rows, Py_ssize_t k) noexcept nogil:
     """For rows that meet k centres once. Few centres would not repay the making of directions."""
-    screen.direct = rows.data.columns <= DIRECT_COLUMNS and rows.data.columns * k <= DIRECT_VALUES
-    open_narrowing(job, screen, rows, 0)
+    cdef bint direct = rows.data.columns <= DIRECT_COLUMNS and rows.data.columns * k <= DIRECT_VALUES
+    open_in_form(job, screen, rows, narrow_form(rows, direct), 0)
 
 
 cdef Block open_block(const Screen* screen, Py_ssize_t index, int thread) noexcept nogil:
